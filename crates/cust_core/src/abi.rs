@@ -1,0 +1,84 @@
+//! How `#[kernel]` and `#[address_space]` describe their items to the compiler.
+
+/// The link section of every [`KernelDescriptor`].
+pub const KERNEL_SECTION: &str = ".warpsmith.kernel";
+/// A static in section `".warpsmith.space.shared"` belongs in shared memory, and so on.
+pub const ADDRESS_SPACE_SECTION_PREFIX: &str = ".warpsmith.space.";
+/// The link section of functions that stay in the PTX although no kernel calls them.
+pub const VISIBLE_SECTION: &str = ".warpsmith.visible";
+
+/// A string with a fixed layout, so that the compiler can read it from a static.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Str {
+    pub start: *const u8,
+    pub len: usize,
+}
+
+impl Str {
+    pub const fn new(text: &'static str) -> Self {
+        Self { start: text.as_ptr(), len: text.len() }
+    }
+}
+
+/// One kernel. The compiler builds the entry point from this, so rustc's own kernel ABI is unused.
+#[repr(C)]
+pub struct KernelDescriptor {
+    pub name: Str,
+    /// Takes one pointer to each argument and runs the kernel.
+    pub shim: *const (),
+    /// The function as the user wrote it.
+    pub function: *const (),
+    pub params: *const ParamDescriptor,
+    pub param_count: usize,
+    /// The most threads a block may have; 0 if not declared.
+    pub max_threads: u32,
+    /// The blocks that should fit on one multiprocessor; 0 if not declared.
+    pub min_blocks: u32,
+}
+
+// SAFETY: the pointers lead to code and constants, and only the compiler follows them.
+unsafe impl Sync for KernelDescriptor {}
+
+/// One parameter as the user wrote it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ParamDescriptor {
+    pub name: Str,
+    pub rust_type: Str,
+    pub size: usize,
+    pub align: usize,
+    pub class: ParamClass,
+}
+
+/// How a parameter travels in a launch.
+#[repr(u64)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamClass {
+    /// One argument, by value; none if it has no bytes.
+    Bytes,
+    Integer,
+    Float,
+    Pointer,
+    /// A pointer to memory that nothing writes while the kernel runs.
+    FrozenPointer,
+    /// Two arguments: a pointer and an element count.
+    Slice,
+    /// A slice of memory that nothing writes while the kernel runs.
+    FrozenSlice,
+}
+
+impl ParamClass {
+    pub const fn from_discriminant(value: u64) -> Option<Self> {
+        Some(match value {
+            0 => Self::Bytes,
+            1 => Self::Integer,
+            2 => Self::Float,
+            3 => Self::Pointer,
+            4 => Self::FrozenPointer,
+            5 => Self::Slice,
+            6 => Self::FrozenSlice,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,25 @@
+//! What kernels, the compiler and the host must agree on.
+//!
+//! Users need only [`DeviceCopy`]. The hidden modules are contracts between Warpsmith's own
+//! crates, which always share one version; they are not part of the public interface.
+#![no_std]
+
+#[cfg(feature = "manifest")]
+extern crate alloc;
+
+#[doc(hidden)]
+pub mod abi;
+#[doc(hidden)]
+pub mod device_copy;
+#[cfg(feature = "manifest")]
+#[doc(hidden)]
+pub mod manifest;
+#[doc(hidden)]
+pub mod panic_record;
+#[cfg(feature = "manifest")]
+#[doc(hidden)]
+pub mod panic_report;
+
+#[cfg(feature = "derive")]
+pub use cuda_std_macros::DeviceCopy;
+pub use device_copy::DeviceCopy;

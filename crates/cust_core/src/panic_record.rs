@@ -1,0 +1,45 @@
+//! How a panicking thread tells the host what happened.
+//!
+//! The host maps one zeroed [`PanicRecord`] per module and writes its device address to the
+//! module's [`RECORD_ADDRESS_SYMBOL`]. The record lives in host memory because a trap makes
+//! device memory unreadable. With no record installed, a panic is a bare trap.
+
+/// The `u64` global that holds the record's device address. Absent if no kernel can panic.
+pub const RECORD_ADDRESS_SYMBOL: &core::ffi::CStr = c"__warpsmith_panic_record";
+
+/// How many integers a release build reports with a message.
+pub const MAX_OPERANDS: usize = 3;
+
+/// The value of [`PanicRecord::site`] when the device wrote the place and message as text.
+pub const NO_SITE: u32 = u32::MAX;
+
+/// Written by the first thread that panics. Stored PTX depends on this layout: only append.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PanicRecord {
+    /// Non-zero once every other field is complete.
+    pub written: u32,
+    /// Index into the manifest's panic sites, or [`NO_SITE`].
+    pub site: u32,
+    /// Index into the manifest's kernels.
+    pub kernel: u32,
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
+    /// With `column` and `file`, the place of a panic whose site does not name one.
+    pub line: u32,
+    pub column: u32,
+    pub file: Text<256>,
+    /// The message of a panic that has no site.
+    pub message: Text<1024>,
+    /// The integers in the site's message, extended to 64 bits.
+    pub operands: [u64; MAX_OPERANDS],
+}
+
+/// UTF-8 text, cut off after `N` bytes.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Text<const N: usize> {
+    /// The length before cutting.
+    pub len: u32,
+    pub bytes: [u8; N],
+}
