@@ -1,0 +1,201 @@
+//! Kernels: their attributes, their occupancy and their launch.
+
+mod launch;
+mod limits;
+mod signature;
+mod size;
+
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+pub use launch::Argument;
+pub(crate) use signature::Signature;
+pub use size::{BlockSize, GridSize};
+
+use crate::context::{CacheConfig, Context, SharedMemoryConfig};
+use crate::device::{DeviceAttribute, saturate};
+use crate::error::CudaResult;
+use crate::module::Module;
+use crate::sys::CUfunction;
+
+/// A property of a compiled kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
+#[non_exhaustive]
+pub enum FunctionAttribute {
+    /// The largest block that its registers and launch bounds allow.
+    MaxThreadsPerBlock = 0,
+    /// Its static shared memory.
+    SharedMemorySizeBytes = 1,
+    /// Its constant memory.
+    ConstSizeBytes = 2,
+    /// Each thread's local memory.
+    LocalSizeBytes = 3,
+    /// Each thread's registers.
+    NumRegisters = 4,
+    /// The architecture that its PTX was written for: 62 for sm_62.
+    PtxVersion = 5,
+    /// The architecture that it was compiled for.
+    BinaryVersion = 6,
+    /// 1 if it caches global loads in L1.
+    CacheModeCa = 7,
+    /// The most dynamic shared memory that a launch may ask for.
+    MaxDynamicSharedSizeBytes = 8,
+    /// The percentage of on-chip memory that it prefers as shared memory.
+    PreferredSharedMemoryCarveout = 9,
+}
+
+pub(crate) struct Kernel {
+    pub raw: CUfunction,
+    pub name: String,
+    pub signature: Option<Signature>,
+}
+
+// SAFETY: the driver lets any thread use a function's handle.
+unsafe impl Send for Kernel {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Kernel {}
+
+/// A kernel of a loaded module. Launch it with [`launch!`](crate::launch).
+#[derive(Clone)]
+pub struct Function<'a> {
+    kernel: Arc<Kernel>,
+    module: &'a Module,
+}
+
+impl<'a> Function<'a> {
+    pub(crate) fn new(kernel: Arc<Kernel>, module: &'a Module) -> Self {
+        Self { kernel, module }
+    }
+
+    fn context(&self) -> &Context {
+        self.module.context()
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        &self.kernel.name
+    }
+
+    /// The driver's handle.
+    pub fn to_raw(&self) -> CUfunction {
+        self.kernel.raw
+    }
+
+    /// The value of one attribute.
+    pub fn get_attribute(&self, attribute: FunctionAttribute) -> CudaResult<i32> {
+        let mut value = 0;
+        // SAFETY: the module is loaded; writes one integer.
+        self.context().call(|driver| unsafe {
+            driver.cuFuncGetAttribute(&mut value, attribute as u32, self.to_raw())
+        })?;
+        Ok(value)
+    }
+
+    /// Lets launches have this much dynamic shared memory, past the usual 48 KB.
+    ///
+    /// [`DeviceAttribute::MaxSharedMemoryPerBlockOptin`] bounds static and dynamic together.
+    pub fn set_max_dynamic_shared_memory(&self, bytes: u32) -> CudaResult<()> {
+        let driver = self.context().enter()?;
+        let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes as u32;
+        // SAFETY: the module is loaded.
+        unsafe { driver.cuFuncSetAttribute(self.to_raw(), attribute, saturate(bytes)) }.explain(
+            || {
+                let device = self.context().device();
+                let most = device.attribute_or_zero(DeviceAttribute::MaxSharedMemoryPerBlockOptin);
+                format!("{bytes} bytes were asked for; the device allows a block {most} in all")
+            },
+        )
+    }
+
+    /// Sets this kernel's preferred split between cache and shared memory.
+    pub fn set_cache_config(&mut self, config: CacheConfig) -> CudaResult<()> {
+        // SAFETY: the module is loaded.
+        self.context()
+            .call(|driver| unsafe { driver.cuFuncSetCacheConfig(self.to_raw(), config as u32) })
+    }
+
+    /// Asks for a width of shared memory's banks for this kernel.
+    pub fn set_shared_memory_config(&mut self, config: SharedMemoryConfig) -> CudaResult<()> {
+        // SAFETY: the module is loaded.
+        self.context()
+            .call(|driver| unsafe { driver.cuFuncSetSharedMemConfig(self.to_raw(), config as u32) })
+    }
+
+    /// The block size with the highest occupancy, and the fewest such blocks that fill the device,
+    /// as `(blocks, threads)`. A `block_size_limit` of 0 is no limit.
+    pub fn suggested_launch_configuration(
+        &self,
+        dynamic_shared_bytes: usize,
+        block_size_limit: BlockSize,
+    ) -> CudaResult<(u32, u32)> {
+        let (mut blocks, mut threads, limit) = (0, 0, saturate(block_size_limit.count()));
+        // SAFETY: the module is loaded; writes two integers.
+        self.context().call(|driver| unsafe {
+            driver.cuOccupancyMaxPotentialBlockSize(
+                &mut blocks,
+                &mut threads,
+                self.to_raw(),
+                ptr::null(),
+                dynamic_shared_bytes,
+                limit,
+            )
+        })?;
+        Ok((blocks as u32, threads as u32))
+    }
+
+    /// How many such blocks one multiprocessor runs at once.
+    pub fn max_active_blocks_per_multiprocessor(
+        &self,
+        block: BlockSize,
+        dynamic_shared_bytes: usize,
+    ) -> CudaResult<u32> {
+        let (mut blocks, threads) = (0, saturate(block.count()));
+        // SAFETY: the module is loaded; writes one integer.
+        self.context().call(|driver| unsafe {
+            driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                &mut blocks,
+                self.to_raw(),
+                threads,
+                dynamic_shared_bytes,
+            )
+        })?;
+        Ok(blocks as u32)
+    }
+
+    /// The most such blocks that a cooperative launch may have: those that all run at once.
+    pub fn max_cooperative_blocks(
+        &self,
+        block: BlockSize,
+        dynamic_shared_bytes: usize,
+    ) -> CudaResult<u32> {
+        let count = self.context().device().get_attribute(DeviceAttribute::MultiprocessorCount)?;
+        Ok(self.max_active_blocks_per_multiprocessor(block, dynamic_shared_bytes)? * count as u32)
+    }
+
+    /// The dynamic shared memory that each block can have while `blocks` share a multiprocessor.
+    /// It needs a driver of CUDA 11 or later.
+    pub fn available_dynamic_shared_memory_per_block(
+        &self,
+        blocks: GridSize,
+        block: BlockSize,
+    ) -> CudaResult<usize> {
+        let (mut bytes, blocks, threads) = (0, saturate(blocks.count()), saturate(block.count()));
+        // SAFETY: the module is loaded; writes one integer.
+        self.context().call(|driver| unsafe {
+            driver.cuOccupancyAvailableDynamicSMemPerBlock(
+                &mut bytes,
+                self.to_raw(),
+                blocks,
+                threads,
+            )
+        })?;
+        Ok(bytes)
+    }
+}
+
+impl fmt::Debug for Function<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Function").field(&self.name()).finish()
+    }
+}

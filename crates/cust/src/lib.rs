@@ -1,0 +1,131 @@
+//! The host side of Warpsmith: devices, memory, streams and kernel launches.
+//!
+//! Every call goes through one table of driver functions, filled from NVIDIA's `libcuda.so.1` or
+//! from the emulator, so a program needs no CUDA toolkit to build and no GPU to run. The
+//! environment variable `WARPSMITH_DEVICE` chooses: `auto`, `gpu` or `emulator`.
+//!
+//! Each resource keeps its context alive and makes it current for the length of a call, so
+//! resources may be used and dropped in any order and on any thread. Constructors use the calling
+//! thread's current context.
+
+pub mod context;
+pub mod device;
+mod driver;
+pub mod error;
+pub mod event;
+pub mod function;
+pub mod graph;
+pub mod link;
+pub mod memory;
+pub mod module;
+pub mod nvtx;
+mod resource;
+pub mod stream;
+pub mod surface;
+pub mod sys;
+pub mod texture;
+pub mod util;
+
+use std::fmt;
+
+pub use cuda_std_macros::HostDeviceCopy as DeviceCopy;
+
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{CudaError, CudaResult, refuse};
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::context::{Context, ContextFlags};
+    pub use crate::device::Device;
+    pub use crate::event::{Event, EventFlags, EventStatus};
+    pub use crate::function::Function;
+    pub use crate::memory::{
+        CopyDestination, DeviceBuffer, DevicePointer, DeviceSlice, DeviceVariable, UnifiedBuffer,
+    };
+    pub use crate::module::Module;
+    pub use crate::stream::{Stream, StreamFlags};
+    pub use crate::util::*;
+    pub use crate::{CudaFlags, launch, launch_cooperative};
+}
+
+bitflags::bitflags! {
+    /// Options of [`init`]. The driver defines none, so pass `CudaFlags::empty()`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct CudaFlags: u32 {}
+}
+
+/// Loads and starts the driver. Any other call does so too; this one only does it sooner.
+pub fn init(flags: CudaFlags) -> CudaResult<()> {
+    if flags.bits() != 0 {
+        return refuse(CudaError::InvalidValue, "init", "the driver defines no flags");
+    }
+    driver::get().map(drop)
+}
+
+/// Starts the driver and makes the first device's context current.
+#[must_use = "the context ends when this value and all its resources are dropped"]
+pub fn quick_init() -> CudaResult<Context> {
+    Context::new(Device::get_device(0)?)
+}
+
+/// A release of CUDA, such as 10.2.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CudaApiVersion {
+    /// 1000 * major + 10 * minor.
+    version: i32,
+}
+
+impl CudaApiVersion {
+    /// The newest release that the driver supports.
+    pub fn get() -> CudaResult<Self> {
+        Ok(driver::get()?.version)
+    }
+
+    /// The 10 of 10.2.
+    pub fn major(self) -> i32 {
+        self.version / 1000
+    }
+
+    /// The 2 of 10.2.
+    pub fn minor(self) -> i32 {
+        self.version % 1000 / 10
+    }
+
+    /// The newest version of PTX that a driver of this release reads, as `(major, minor)`.
+    pub fn newest_ptx(self) -> (u32, u32) {
+        match (self.major() as u32, self.minor() as u32) {
+            (10, minor) => (6, minor + 3),
+            (12, minor @ 6..) => (8, minor - 1),
+            (major @ 11.., minor) => (major - 4, minor),
+            (major, minor) => (major.saturating_sub(3), minor),
+        }
+    }
+}
+
+impl fmt::Display for CudaApiVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major(), self.minor())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CudaApiVersion;
+
+    #[test]
+    fn each_release_reads_the_ptx_that_nvidia_lists_for_it() {
+        let listed = [
+            (9020, (6, 2)),
+            (10020, (6, 5)),
+            (11040, (7, 4)),
+            (12050, (8, 5)),
+            (12060, (8, 5)),
+            (12090, (8, 8)),
+            (13000, (9, 0)),
+        ];
+        for (version, ptx) in listed {
+            assert_eq!(CudaApiVersion { version }.newest_ptx(), ptx, "{version}");
+        }
+    }
+}

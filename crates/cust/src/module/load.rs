@@ -1,0 +1,196 @@
+//! The ways to load a module.
+
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::path::Path;
+use std::ptr;
+use std::sync::Arc;
+
+use cust_core::manifest::Manifest;
+
+use super::image::{Image, LOADING};
+use super::options::RawOptions;
+use super::ptx::{self, Needs};
+use super::{Module, ModuleJitOption, device_runtime};
+use crate::context::{Context, ResourceLimit};
+use crate::driver::Table;
+use crate::error::{CudaError, CudaResult, refuse};
+use crate::function::Signature;
+use crate::link::Linker;
+use crate::resource::Resource;
+
+/// What the host learns from PTX, and cannot from the binary that the driver makes of it.
+#[derive(Debug, Default)]
+pub struct Description {
+    manifest: Option<Arc<Manifest>>,
+    signatures: BTreeMap<String, Option<Signature>>,
+    uses_device_runtime: bool,
+}
+
+impl Description {
+    /// Checks that `context` can run the PTX, takes note of it, and gives it as the driver wants it.
+    pub fn add<'a>(&mut self, context: &Context, ptx: &'a str) -> CudaResult<&'a str> {
+        let ptx = ptx.trim_start_matches('\u{feff}').trim_end_matches('\0');
+        if ptx.trim().is_empty() || ptx.contains('\0') {
+            return refuse(CudaError::InvalidPtx, LOADING, "the PTX is empty or holds a NUL byte");
+        }
+        let device = context.device().compute_capability()?;
+        if let Some((code, detail)) =
+            Needs::of(ptx).and_then(|needs| needs.unmet(context.driver().version, device))
+        {
+            return refuse(code, LOADING, detail);
+        }
+        match Manifest::from_ptx(ptx) {
+            Err(error) => return refuse(CudaError::InvalidPtx, LOADING, error.to_string()),
+            Ok(Some(manifest)) => {
+                let signatures = manifest.kernels.iter().map(|kernel| {
+                    (kernel.name.clone(), Some(Signature::from_manifest(&kernel.params)))
+                });
+                self.signatures.extend(signatures);
+                self.manifest.get_or_insert(Arc::new(manifest));
+            }
+            Ok(None) => {
+                let entries = ptx::entries(ptx).into_iter();
+                self.signatures
+                    .extend(entries.map(|(name, sizes)| (name, sizes.map(Signature::from_sizes))));
+            }
+        }
+        self.uses_device_runtime |= ptx::uses_device_runtime(ptx);
+        Ok(ptx)
+    }
+
+    /// The device runtime's library, if the kernels need it. The emulator has it built in.
+    pub fn device_runtime(&self, context: &Context) -> CudaResult<Option<Vec<u8>>> {
+        self.needs_linking(context).then(device_runtime::read).transpose()
+    }
+
+    fn needs_linking(&self, context: &Context) -> bool {
+        self.uses_device_runtime && !context.driver().is_emulator()
+    }
+}
+
+impl Module {
+    /// Compiles PTX for the current context's device, and loads it. The driver caches the result.
+    ///
+    /// PTX whose kernels launch kernels is linked with NVIDIA's `libcudadevrt.a`.
+    pub fn from_ptx<T: AsRef<str>>(ptx: T, options: &[ModuleJitOption]) -> CudaResult<Self> {
+        let (context, mut description) = (Context::current()?, Description::default());
+        let ptx = description.add(&context, ptx.as_ref())?;
+        if description.needs_linking(&context) {
+            let mut linker = Linker::with_options(options)?;
+            linker.add_ptx(ptx)?;
+            return linker.into_module();
+        }
+        Self::load(context, ptx.as_bytes(), options, description)
+    }
+
+    /// Loads the one of several builds of the same kernels that suits the device best: the newest
+    /// architecture that the device runs, among those whose PTX version the driver reads.
+    pub fn from_best_ptx<T: AsRef<str>>(
+        builds: &[T],
+        options: &[ModuleJitOption],
+    ) -> CudaResult<Self> {
+        let context = Context::current()?;
+        let device = context.device().compute_capability()?;
+        let (mut usable, mut refusals) = (Vec::new(), String::new());
+        for (index, ptx) in builds.iter().map(AsRef::as_ref).enumerate() {
+            let Some(needs) = Needs::of(ptx) else {
+                let detail = format!("build {index} is not PTX: it lacks `.version` or `.target`");
+                return refuse(CudaError::InvalidPtx, LOADING, detail);
+            };
+            match needs.unmet(context.driver().version, device) {
+                Some((_, reason)) => refusals += &format!("\n  {reason}"),
+                None => usable.push((needs, ptx)),
+            }
+        }
+        match usable.into_iter().max_by_key(|(needs, _)| *needs) {
+            Some((_, ptx)) => Self::from_ptx(ptx, options),
+            None => {
+                let detail = format!("none of the {} builds runs here{refusals}", builds.len());
+                refuse(CudaError::NoBinaryForGpu, LOADING, detail)
+            }
+        }
+    }
+
+    /// Like [`from_ptx`](Self::from_ptx).
+    pub fn from_ptx_cstr(ptx: &CStr, options: &[ModuleJitOption]) -> CudaResult<Self> {
+        Self::from_ptx(ptx.to_string_lossy(), options)
+    }
+
+    /// Loads machine code for this device, from ptxas or a [`Linker`].
+    ///
+    /// A binary has no manifest, so launches are not checked and a panic is a bare trap.
+    pub fn from_cubin<T: AsRef<[u8]>>(bytes: T, options: &[ModuleJitOption]) -> CudaResult<Self> {
+        match Image::classify(bytes.as_ref())? {
+            Image::Ptx(ptx) => Self::from_ptx(ptx, options),
+            Image::Binary(image) => {
+                Self::load(Context::current()?, image, options, Description::default())
+            }
+        }
+    }
+
+    /// Loads the cubin or PTX in a fatbin that suits this device.
+    pub fn from_fatbin<T: AsRef<[u8]>>(bytes: T, options: &[ModuleJitOption]) -> CudaResult<Self> {
+        Self::from_cubin(bytes, options)
+    }
+
+    /// Loads a file of PTX, a cubin or a fatbin.
+    pub fn from_file<P: AsRef<Path>>(path: P) -> CudaResult<Self> {
+        match std::fs::read(&path) {
+            Ok(bytes) => Self::from_cubin(bytes, &[]),
+            Err(error) => {
+                let detail = format!("cannot read {}: {error}", path.as_ref().display());
+                refuse(CudaError::FileNotFound, LOADING, detail)
+            }
+        }
+    }
+
+    /// Loads PTX with no options.
+    #[deprecated(note = "use `Module::from_ptx(ptx, &[])`")]
+    #[allow(clippy::should_implement_trait)]
+    pub fn from_str<T: AsRef<str>>(ptx: T) -> CudaResult<Self> {
+        Self::from_ptx(ptx, &[])
+    }
+
+    /// Loads PTX with no options.
+    #[deprecated(note = "use `Module::from_ptx_cstr(ptx, &[])`")]
+    pub fn load_from_string(ptx: &CStr) -> CudaResult<Self> {
+        Self::from_ptx_cstr(ptx, &[])
+    }
+
+    pub(crate) fn load(
+        context: Context,
+        image: &[u8],
+        options: &[ModuleJitOption],
+        Description { manifest, signatures, .. }: Description,
+    ) -> CudaResult<Self> {
+        let driver = context.enter()?;
+        if let Some(need @ 1..) = manifest.as_ref().map(|manifest| manifest.heap_bytes as usize) {
+            // The driver refuses once a kernel has used the heap. A full heap has its own error.
+            let _ = context.raise_limit(&driver, ResourceLimit::MallocHeapSize, need);
+        }
+
+        // Text must end in a NUL, and the driver reads a binary's headers in place.
+        let mut aligned = vec![0u64; image.len() / 8 + 1];
+        let (mut options, mut raw) = (RawOptions::new(options), ptr::null_mut());
+        // SAFETY: `aligned` is longer than the image, whose length has been checked against its
+        // headers; the two option arrays have `count` entries.
+        let status = unsafe {
+            aligned.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(image.as_ptr(), image.len());
+            let (keys, values) = (options.keys.as_mut_ptr(), options.values.as_mut_ptr());
+            driver.cuModuleLoadDataEx(
+                &mut raw,
+                aligned.as_ptr().cast(),
+                options.count(),
+                keys,
+                values,
+            )
+        };
+        status.explain(|| options.log())?;
+
+        // SAFETY: just loaded.
+        let resource = unsafe { Resource::owned(context.clone(), raw, Table::cuModuleUnload) };
+        context.watch().add(&driver, raw, manifest.as_ref())?;
+        Ok(Self { resource, manifest, signatures, prepared: Default::default() })
+    }
+}

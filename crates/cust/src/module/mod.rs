@@ -1,0 +1,146 @@
+//! Modules: kernels and their statics, loaded from PTX, a cubin or a fatbin.
+
+mod device_runtime;
+pub(crate) mod image;
+mod load;
+pub(crate) mod options;
+mod ptx;
+mod symbol;
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString};
+use std::sync::{Arc, Mutex};
+use std::{fmt, ptr};
+
+use cust_core::manifest::Manifest;
+pub(crate) use load::Description;
+pub use options::{JitFallback, JitTarget, ModuleJitOption, OptLevel};
+pub use symbol::Symbol;
+
+use crate::context::{Context, ResourceLimit};
+use crate::error::{CudaError, CudaResult, DropResult, refuse};
+use crate::function::{Function, Kernel, Signature};
+use crate::memory::{DeviceCopy, DevicePointer};
+use crate::resource::{Resource, lock};
+use crate::sys::CUmodule;
+
+/// Kernels that are loaded into a context. Dropping it waits for the context's work.
+pub struct Module {
+    resource: Resource<CUmodule>,
+    manifest: Option<Arc<Manifest>>,
+    /// Every kernel, with its signature where known; empty for a binary image.
+    signatures: BTreeMap<String, Option<Signature>>,
+    /// The kernels that have been asked for.
+    prepared: Mutex<BTreeMap<String, Arc<Kernel>>>,
+}
+
+impl Module {
+    /// The kernel of this name. The context's stack limit is raised to what it needs.
+    pub fn get_function<T: AsRef<str>>(&self, name: T) -> CudaResult<Function<'_>> {
+        let name = name.as_ref();
+        let mut prepared = lock(&self.prepared);
+        let kernel = match prepared.get(name) {
+            Some(kernel) => kernel.clone(),
+            None => {
+                let kernel = Arc::new(self.prepare(name)?);
+                prepared.insert(name.into(), kernel.clone());
+                kernel
+            }
+        };
+        Ok(Function::new(kernel, self))
+    }
+
+    fn prepare(&self, name: &str) -> CudaResult<Kernel> {
+        let Ok(c_name) = CString::new(name) else {
+            return refuse(CudaError::NotFound, "finding a kernel", self.describe_missing(name));
+        };
+        let (driver, mut raw) = (self.context().enter()?, ptr::null_mut());
+        // SAFETY: the module is loaded; writes one handle.
+        let status =
+            unsafe { driver.cuModuleGetFunction(&mut raw, self.as_raw(), c_name.as_ptr()) };
+        if status.is(CudaError::NotFound) {
+            status.explain(|| self.describe_missing(name))?;
+        }
+        status.check()?;
+
+        let described = self.manifest.as_ref().and_then(|manifest| manifest.kernel(name));
+        if let Some(need @ 1..) = described.map(|kernel| kernel.stack_bytes as usize) {
+            self.context().raise_limit(&driver, ResourceLimit::StackSize, need).explain(|| {
+                format!("kernel `{name}` needs {need} bytes of stack for each thread")
+            })?;
+        }
+        Ok(Kernel {
+            raw,
+            name: name.into(),
+            signature: self.signatures.get(name).cloned().flatten(),
+        })
+    }
+
+    fn describe_missing(&self, name: &str) -> String {
+        const MOST_LISTED: usize = 20;
+        let mut names: Vec<&str> = self.kernel_names().take(MOST_LISTED + 1).collect();
+        if let Some(last) = names.get_mut(MOST_LISTED) {
+            *last = "...";
+        }
+        let missing = format!("the module has no kernel `{}`", name.escape_debug());
+        if names.is_empty() { missing } else { format!("{missing}; it has {}", names.join(", ")) }
+    }
+
+    /// The names of the kernels, sorted. A module from a cubin or a fatbin gives none.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.signatures.keys().map(String::as_str)
+    }
+
+    /// The static of this name, in global or constant memory.
+    ///
+    /// A `T` that is smaller than the static covers its start; a larger one is an error.
+    pub fn get_global<T: DeviceCopy>(&self, name: &CStr) -> CudaResult<Symbol<'_, T>> {
+        let (driver, mut address, mut bytes) = (self.context().enter()?, 0, 0);
+        // SAFETY: the module is loaded; writes two integers.
+        unsafe {
+            driver.cuModuleGetGlobal_v2(&mut address, &mut bytes, self.as_raw(), name.as_ptr())
+        }
+        .explain(|| format!("looked for the static {name:?}"))?;
+        if size_of::<T>() > bytes {
+            let (type_name, size) = (std::any::type_name::<T>(), size_of::<T>());
+            let detail = format!("{name:?} has {bytes} bytes, and `{type_name}` has {size}");
+            return refuse(CudaError::InvalidValue, "finding a static", detail);
+        }
+        Ok(Symbol { pointer: DevicePointer::from_raw(address), module: self })
+    }
+
+    /// The context that the module is loaded into.
+    pub fn context(&self) -> &Context {
+        &self.resource.context
+    }
+
+    /// The driver's handle.
+    pub fn as_raw(&self) -> CUmodule {
+        self.resource.raw
+    }
+
+    /// Waits for the context's work and unloads the module, or hands it back with the error.
+    pub fn drop(module: Self) -> DropResult<Self> {
+        module.context().synchronize().map_err(|error| (error, module))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let context = self.context();
+        let is_done = context.try_wait_idle()
+            && context
+                .enter()
+                .is_ok_and(|driver| context.watch().try_remove(&driver, self.as_raw()));
+        // A module that may still run, or has a failure to report, ends with its context.
+        if !is_done {
+            self.resource.leak();
+        }
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module").field("kernels", &self.signatures.keys()).finish_non_exhaustive()
+    }
+}
