@@ -1,0 +1,216 @@
+//! Copies and fills.
+
+use super::arguments::In;
+use super::entries;
+use crate::error::{Result, error};
+use crate::runtime::context::Context;
+use crate::runtime::copy::Side::{Device, Either, Host};
+use crate::runtime::copy::{self, Area, Extent, Side};
+use crate::runtime::handles::Handle;
+use crate::runtime::queue;
+use crate::runtime::stream::Stream;
+
+/// One side of a `CUDA_MEMCPY3D`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Place3d {
+    origin: [u64; 3],
+    level: u64,
+    memory_type: u32,
+    host: u64,
+    device: u64,
+    array: Handle,
+    reserved: usize,
+    pitch: u64,
+    rows: u64,
+}
+
+/// One side of a `CUDA_MEMCPY2D`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Place2d {
+    origin: [u64; 2],
+    memory_type: u32,
+    host: u64,
+    device: u64,
+    array: Handle,
+    pitch: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Description<Place, const N: usize> {
+    from: Place,
+    to: Place,
+    extent: [u64; N],
+}
+
+impl Place3d {
+    fn area(&self, extent: Extent) -> Result<Area> {
+        let mut pitches = [self.pitch, self.pitch.saturating_mul(self.rows)];
+        let (side, start) = match self.memory_type {
+            1 => (Host, self.host),
+            2 => (Device, self.device),
+            3 => {
+                pitches[0] = 0;
+                return Err(error!(NotSupported, "arrays"));
+            }
+            4 => (Either, self.device),
+            other => return Err(error!(InvalidValue, "unknown memory type {other}")),
+        };
+        let [x, y, z] = self.origin;
+        let offset = x
+            .saturating_add(y.saturating_mul(pitches[0]))
+            .saturating_add(z.saturating_mul(pitches[1]));
+        Area::new(side, start.saturating_add(offset), pitches, extent)
+    }
+}
+
+impl From<Description<Place2d, 2>> for Description<Place3d, 3> {
+    fn from(Description { from, to, extent: [width, rows] }: Description<Place2d, 2>) -> Self {
+        let deepen =
+            |Place2d { origin: [x, y], memory_type, host, device, array, pitch }| Place3d {
+                origin: [x, y, 0],
+                level: 0,
+                memory_type,
+                host,
+                device,
+                array,
+                reserved: 0,
+                pitch,
+                rows,
+            };
+        Self { from: deepen(from), to: deepen(to), extent: [width, rows, 1] }
+    }
+}
+
+/// Without a stream, this is the synchronous form on the default stream.
+fn linear(to: (Side, u64), from: (Side, u64), size: u64, stream: Option<Handle>) -> Result {
+    let queue = Stream::get(stream.unwrap_or(0))?;
+    copy::copy(
+        &queue,
+        Area::linear(to.0, to.1, size)?,
+        Area::linear(from.0, from.1, size)?,
+        stream.is_some(),
+    )
+}
+
+fn boxed(
+    Description { from, to, extent }: Description<Place3d, 3>,
+    stream: Option<Handle>,
+) -> Result {
+    let queue = Stream::get(stream.unwrap_or(0))?;
+    copy::copy(&queue, to.area(extent)?, from.area(extent)?, stream.is_some())
+}
+
+fn fill(
+    address: u64,
+    pitch: u64,
+    pattern: &[u8],
+    [count, rows]: [u64; 2],
+    stream: Option<Handle>,
+) -> Result {
+    let queue = Stream::get(stream.unwrap_or(0))?;
+    let area = Area::new(
+        Device,
+        address,
+        [pitch, 0],
+        [count.saturating_mul(pattern.len() as u64), rows, 1],
+    )?;
+    copy::fill(&queue, area, pattern.to_vec(), stream.is_some())
+}
+
+entries! {
+    fn cuMemcpy(to: u64, from: u64, size: u64) {
+        linear((Either, to), (Either, from), size, None)
+    }
+
+    fn cuMemcpyAsync(to: u64, from: u64, size: u64, stream: Handle) {
+        linear((Either, to), (Either, from), size, Some(stream))
+    }
+
+    fn cuMemcpyHtoD_v2(to: u64, from: u64, size: u64) {
+        linear((Device, to), (Host, from), size, None)
+    }
+
+    fn cuMemcpyHtoDAsync_v2(to: u64, from: u64, size: u64, stream: Handle) {
+        linear((Device, to), (Host, from), size, Some(stream))
+    }
+
+    fn cuMemcpyDtoH_v2(to: u64, from: u64, size: u64) {
+        linear((Host, to), (Device, from), size, None)
+    }
+
+    fn cuMemcpyDtoHAsync_v2(to: u64, from: u64, size: u64, stream: Handle) {
+        linear((Host, to), (Device, from), size, Some(stream))
+    }
+
+    fn cuMemcpyDtoD_v2(to: u64, from: u64, size: u64) {
+        linear((Device, to), (Device, from), size, None)
+    }
+
+    fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, size: u64, stream: Handle) {
+        linear((Device, to), (Device, from), size, Some(stream))
+    }
+
+    fn cuMemcpyPeer(to: u64, to_context: Handle, from: u64, from_context: Handle, size: u64) {
+        // This form is ordered against all work of both contexts.
+        let contexts = [Context::from_handle(to_context)?.handle, Context::from_handle(from_context)?.handle];
+        queue::finish(|work| contexts.contains(&work.context.handle))?;
+        linear((Device, to), (Device, from), size, None)?;
+        Stream::get(0)?.synchronize()
+    }
+
+    fn cuMemcpyPeerAsync(to: u64, to_context: Handle, from: u64, from_context: Handle, size: u64, stream: Handle) {
+        Context::from_handle(to_context).and(Context::from_handle(from_context))?;
+        linear((Device, to), (Device, from), size, Some(stream))
+    }
+
+    fn cuMemcpy2D_v2 | cuMemcpy2DUnaligned_v2(description: In<Description<Place2d, 2>>) {
+        boxed(description.get()?.into(), None)
+    }
+
+    fn cuMemcpy2DAsync_v2(description: In<Description<Place2d, 2>>, stream: Handle) {
+        boxed(description.get()?.into(), Some(stream))
+    }
+
+    fn cuMemcpy3D_v2(description: In<Description<Place3d, 3>>) {
+        boxed(description.get()?, None)
+    }
+
+    fn cuMemcpy3DAsync_v2(description: In<Description<Place3d, 3>>, stream: Handle) {
+        boxed(description.get()?, Some(stream))
+    }
+
+    fn cuMemsetD8_v2(to: u64, value: u8, count: u64) {
+        fill(to, 0, &[value], [count, 1], None)
+    }
+
+    fn cuMemsetD16_v2(to: u64, value: u16, count: u64) {
+        fill(to, 0, &value.to_le_bytes(), [count, 1], None)
+    }
+
+    fn cuMemsetD32_v2(to: u64, value: u32, count: u64) {
+        fill(to, 0, &value.to_le_bytes(), [count, 1], None)
+    }
+
+    fn cuMemsetD8Async(to: u64, value: u8, count: u64, stream: Handle) {
+        fill(to, 0, &[value], [count, 1], Some(stream))
+    }
+
+    fn cuMemsetD16Async(to: u64, value: u16, count: u64, stream: Handle) {
+        fill(to, 0, &value.to_le_bytes(), [count, 1], Some(stream))
+    }
+
+    fn cuMemsetD32Async(to: u64, value: u32, count: u64, stream: Handle) {
+        fill(to, 0, &value.to_le_bytes(), [count, 1], Some(stream))
+    }
+
+    fn cuMemsetD2D8_v2(to: u64, pitch: u64, value: u8, count: u64, rows: u64) {
+        fill(to, pitch, &[value], [count, rows], None)
+    }
+
+    fn cuMemsetD2D32_v2(to: u64, pitch: u64, value: u32, count: u64, rows: u64) {
+        fill(to, pitch, &value.to_le_bytes(), [count, rows], None)
+    }
+}

@@ -1,0 +1,247 @@
+//! Loads, stores and atomics. An address is looked up once for all the lanes that point into the
+//! same object.
+
+use std::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+
+use super::interpreter::Executor;
+use super::region::{Attempt, Region, Verb};
+use super::registers::LANE_BITS;
+use crate::error::Result;
+use crate::ir::{
+    Address, Atomic, LANES, Mask, Operand, Scope, Space, Strength, Transfer, first_lane, lanes,
+};
+
+/// Offsets have 32 bits, so a larger object is taken in pieces.
+const PIECE: u64 = 1 << 30;
+
+/// Lanes whose accesses lie inside one object and are aligned.
+pub struct Group {
+    pub region: Region,
+    pub lanes: Mask,
+    /// From the region's host address. Those of other lanes are in bounds too.
+    pub offsets: [u32; LANES],
+}
+
+impl Group {
+    #[inline(always)]
+    pub fn pointer<T>(&self, lane: usize) -> *mut T {
+        self.region.host.wrapping_add(self.offsets[lane] as usize).cast()
+    }
+
+    /// Reads the `element`th `T` of each lane's access.
+    #[inline(always)]
+    fn gather<T, V>(&self, element: usize, extend: impl Fn(T) -> V) -> [V; LANES] {
+        std::array::from_fn(|lane| {
+            // SAFETY: every offset is in bounds and aligned for the whole access.
+            extend(unsafe { self.pointer::<T>(lane).add(element).read_volatile() })
+        })
+    }
+
+    #[inline(always)]
+    fn scatter<T, V: Copy>(&self, element: usize, values: &[V; LANES], cut: impl Fn(V) -> T) {
+        // SAFETY: as in `gather`.
+        let write = |lane| unsafe {
+            self.pointer::<T>(lane).add(element).write_volatile(cut(values[lane]))
+        };
+        if self.lanes == Mask::MAX {
+            (0..LANES).for_each(write)
+        } else {
+            lanes(self.lanes).for_each(write)
+        }
+    }
+}
+
+impl Executor<'_, '_> {
+    /// Resolves the address of the first of `pending`, and finds the others in the same object.
+    #[inline(always)]
+    fn locate(&mut self, address: &Address, size: u32, verb: Verb, pending: Mask) -> Result<Group> {
+        let (registers, lane) = (self.registers, first_lane(pending));
+        let base = registers.get(address.base, lane);
+        let sum =
+            base.wrapping_add(self.anchor(address.anchor)).wrapping_add_signed(address.offset);
+        let attempt = Attempt { space: address.space, address: sum, size, lane, verb };
+        let hint = self.at.pc as usize + if pending == self.at.lanes { 0 } else { lane };
+        let (mut region, mut offset) = self.resolve(attempt, hint)?;
+        if region.size > 2 * PIECE {
+            let skipped = offset / PIECE * PIECE;
+            region.size = (region.size - skipped).min(2 * PIECE);
+            (region.start, region.host) =
+                (region.start + skipped, region.host.wrapping_add(skipped as usize));
+            offset -= skipped;
+        }
+
+        let (first, last) = (offset as u32, region.size as u32 - size);
+        let mut group = Group { region, lanes: 0, offsets: [first; LANES] };
+        let mut admit = |lane: usize, offset: u32, near: bool| {
+            let inside = near & (offset <= last) & ((offset ^ first) & (size - 1) == 0);
+            group.offsets[lane] = if inside { offset } else { first };
+            group.lanes |= if inside { LANE_BITS[lane] } else { 0 };
+        };
+        if address.base.is_constant() {
+            group.lanes = Mask::MAX;
+        } else if address.base.is_wide() {
+            let (bases, origin) = (registers.all::<u64>(address.base), base.wrapping_sub(offset));
+            for (lane, base) in bases.iter().enumerate() {
+                let offset = base.wrapping_sub(origin);
+                admit(lane, offset as u32, (offset >> 32) as u32 == 0);
+            }
+        } else {
+            let (bases, origin) =
+                (registers.all::<u32>(address.base), (base as u32).wrapping_sub(first));
+            for (lane, base) in bases.iter().enumerate() {
+                admit(lane, base.wrapping_sub(origin), true);
+            }
+        }
+        group.lanes &= pending;
+        if region.stride != 0 {
+            (0..)
+                .zip(&mut group.offsets)
+                .for_each(|(lane, offset)| *offset += lane * region.stride);
+        }
+        Ok(group)
+    }
+
+    #[inline(always)]
+    pub fn load(&mut self, load: &Transfer) -> Result {
+        let (registers, mut pending) = (self.registers, self.at.lanes);
+        while pending != 0 {
+            let group =
+                self.locate(&load.address, u32::from(load.size * load.count), Verb::Read, pending)?;
+            let mask = if group.lanes == self.at.lanes { self.write_mask } else { group.lanes };
+            for (element, &target) in load.values().iter().enumerate() {
+                let values = match (load.size, load.sign_extends) {
+                    (8, _) => {
+                        registers.blend(target, mask, &group.gather(element, |x: u64| x));
+                        continue;
+                    }
+                    (4, _) => group.gather(element, |x: u32| x),
+                    (2, false) => group.gather(element, |x: u16| x.into()),
+                    (2, true) => group.gather(element, |x: i16| x as u32),
+                    (_, false) => group.gather(element, |x: u8| x.into()),
+                    (_, true) => group.gather(element, |x: i8| x as u32),
+                };
+                registers.blend(target, mask, &values);
+            }
+            if let Some(strength) = load.strength {
+                self.after_strong_read(&group, strength);
+            }
+            pending &= !group.lanes;
+        }
+        Ok(())
+    }
+
+    fn after_strong_read(&mut self, group: &Group, strength: Strength) {
+        if strength.acquires {
+            atomic::fence(SeqCst);
+        }
+        self.poll();
+        // The host may be about to answer, so waiting for it is no deadlock.
+        self.worker.progressed |=
+            group.region.allocation().is_some_and(|memory| memory.kind.host_can_touch());
+    }
+
+    #[inline(always)]
+    pub fn store(&mut self, store: &Transfer) -> Result {
+        let (registers, mut pending) = (self.registers, self.at.lanes);
+        if store.strength.is_some_and(|strength| strength.releases) {
+            atomic::fence(SeqCst);
+        }
+        while pending != 0 {
+            let size = u32::from(store.size * store.count);
+            let group = self.locate(&store.address, size, Verb::Write, pending)?;
+            for (element, &source) in store.values().iter().enumerate() {
+                match store.size {
+                    8 => group.scatter(element, registers.all(source), |x: u64| x),
+                    4 => group.scatter(element, registers.all(source), |x: u32| x),
+                    2 => group.scatter(element, registers.all(source), |x: u32| x as u16),
+                    _ => group.scatter(element, registers.all(source), |x: u32| x as u8),
+                }
+            }
+            if group.region.space != Space::Local {
+                self.progress();
+            }
+            pending &= !group.lanes;
+        }
+        Ok(())
+    }
+
+    pub fn atomic(&mut self, atomic: &Atomic) -> Result {
+        let (registers, mut pending) = (self.registers, self.at.lanes);
+        while pending != 0 {
+            let group = self.locate(&atomic.address, atomic.size.into(), Verb::Update, pending)?;
+            self.after_strong_read(&group, atomic.strength);
+            let shared = group.region.space == Space::Shared;
+            for lane in lanes(group.lanes) {
+                let [x, y] =
+                    atomic.arguments.map(|argument: Operand| registers.get(argument, lane));
+                let mut changed = false;
+                macro_rules! update {
+                    ($cell:ty, $bits:ty) => {{
+                        // SAFETY: the offset is in bounds and aligned.
+                        let cell = unsafe { <$cell>::from_ptr(group.pointer(lane)) };
+                        let step = |old: $bits| {
+                            let new = (atomic.update)([old.into(), x, y, shared.into()]) as $bits;
+                            changed = new != old;
+                            changed.then_some(new)
+                        };
+                        u64::from(cell.fetch_update(SeqCst, SeqCst, step).unwrap_or_else(|old| old))
+                    }};
+                }
+                let old = match atomic.size {
+                    8 => update!(AtomicU64, u64),
+                    4 => update!(AtomicU32, u32),
+                    _ => update!(AtomicU16, u16),
+                };
+                registers.set(atomic.result, lane, old);
+                if changed {
+                    self.progress();
+                }
+            }
+            pending &= !group.lanes;
+        }
+        Ok(())
+    }
+
+    pub fn fence(&mut self, scope: Scope) {
+        // A block's threads all run on one host thread.
+        if scope != Scope::Block {
+            atomic::fence(SeqCst);
+        }
+    }
+
+    /// Where one lane's access of `size` bytes at a generic address lies, for a builtin.
+    fn host_pointer(
+        &mut self,
+        lane: usize,
+        address: u64,
+        size: u32,
+        verb: Verb,
+    ) -> Result<*mut u8> {
+        let attempt = Attempt { space: Space::Generic, address, size, lane, verb };
+        let (region, offset) = self.resolve(attempt, self.at.pc as usize)?;
+        if verb == Verb::Write {
+            region.allocation().inspect(|allocation| allocation.mark_written(offset, size.into()));
+        }
+        Ok(region.host.wrapping_add(offset as usize + lane * region.stride as usize))
+    }
+
+    /// Reads an integer of 1, 2, 4 or 8 bytes.
+    pub fn read_integer(&mut self, lane: usize, address: u64, size: u32) -> Result<u64> {
+        let (source, mut bytes) = (self.host_pointer(lane, address, size, Verb::Read)?, [0; 8]);
+        // SAFETY: the access was just checked.
+        unsafe { source.copy_to(bytes[..size as usize].as_mut_ptr(), size as usize) };
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    /// Reads a C string of at most `limit` bytes.
+    pub fn read_text(&mut self, lane: usize, address: u64, limit: usize) -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        while text.len() < limit {
+            match self.read_integer(lane, address.wrapping_add(text.len() as u64), 1)? {
+                0 => break,
+                byte => text.push(byte as u8),
+            }
+        }
+        Ok(text)
+    }
+}

@@ -1,0 +1,128 @@
+//! A block's sixteen barriers.
+
+use super::block::Block;
+use super::grid::Worker;
+use super::interpreter::Executor;
+use super::warp::{State, Strand};
+use crate::error::{Code, Result};
+use crate::ir::{Barrier, Mask, Op, Pc, Tally, first_lane};
+
+pub const BARRIERS: usize = 16;
+
+/// Some lanes of one warp reaching a barrier.
+pub struct Arrival {
+    id: usize,
+    /// How many warps take part, if not all.
+    warps: Option<u32>,
+    lanes: Mask,
+    /// The lanes whose predicate holds, for a barrier that counts them.
+    votes: Mask,
+}
+
+/// A barrier between two completions.
+#[derive(Clone, Copy, Default)]
+pub struct Gathering {
+    /// The lanes that have arrived, by warp.
+    arrived: [Mask; 32],
+    threads: u32,
+    votes: u32,
+    expected_warps: Option<u32>,
+    /// Where the first thread arrived, if all must arrive there, and that thread.
+    first: Option<(Pc, u32)>,
+}
+
+impl Executor<'_, '_> {
+    pub fn arrive(&mut self, barrier: &Barrier) -> Result<Arrival> {
+        let (lanes, lane) = (self.at.lanes, first_lane(self.at.lanes));
+        let id = self.registers.get(barrier.id, lane) as usize;
+        let threads = barrier.threads.map(|threads| self.registers.get(threads, lane) as u32);
+        if id >= BARRIERS || threads.is_some_and(|threads| threads == 0 || threads % 32 != 0) {
+            let message = "a barrier's number must be below 16, and its threads a multiple of 32";
+            return Err(self.fault_here(Code::IllegalInstruction, message));
+        }
+        if barrier.aligned && threads.is_none() {
+            let thread = self.warp.index * 32 + lane as u32;
+            let (pc, other) = *self.block.barriers[id].first.get_or_insert((self.at.pc, thread));
+            if pc != self.at.pc && self.worker.launch.settings.checks.barrier {
+                let (other, place) =
+                    (self.worker.launch.thread_name(other), self.program.place(pc));
+                let message = format!("divergent barrier: {other} waits at another one");
+                return Err(self.fault_with(
+                    Code::LaunchFailed,
+                    lanes,
+                    &message,
+                    &format!("  {other} is {place}"),
+                ));
+            }
+        }
+        let votes = barrier
+            .reduction
+            .map_or(0, |(_, predicate, _)| self.registers.truth(predicate) & lanes);
+        self.warp.strands.push(match barrier.waits {
+            true => Strand { state: State::AtBarrier(id as u8), ..self.at },
+            false => Strand { pc: self.at.pc + 1, ..self.at },
+        });
+        Ok(Arrival { id, warps: threads.map(|threads| threads / 32), lanes, votes })
+    }
+}
+
+impl Block {
+    pub fn record_arrival(&mut self, worker: &mut Worker, warp: usize, arrival: Arrival) -> Result {
+        let gathering = &mut self.state.barriers[arrival.id];
+        gathering.arrived[warp] |= arrival.lanes;
+        gathering.threads += arrival.lanes.count_ones();
+        gathering.votes += arrival.votes.count_ones();
+        gathering.expected_warps = arrival.warps;
+        self.state.open_barriers |= 1 << arrival.id;
+        self.release_barriers(worker)
+    }
+
+    /// Lets the threads of each complete barrier go on. Threads that have exited count as there.
+    pub fn release_barriers(&mut self, worker: &mut Worker) -> Result {
+        for id in crate::ir::lanes(self.state.open_barriers) {
+            let gathering = &self.state.barriers[id];
+            let warps = || self.warps.iter().zip(gathering.arrived);
+            let complete = warps().rev().all(|(warp, arrived)| warp.live() & !arrived == 0)
+                || gathering.expected_warps.is_some_and(|expected| {
+                    let whole = warps()
+                        .filter(|(warp, arrived)| *arrived != 0 && warp.live() & !arrived == 0);
+                    whole.count() as u32 >= expected
+                });
+            if complete {
+                self.release(worker, id)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, worker: &mut Worker, id: usize) -> Result {
+        let gathering = std::mem::take(&mut self.state.barriers[id]);
+        self.state.open_barriers &= !(1 << id);
+        for warp in &mut self.warps {
+            for index in 0..warp.strands.len() {
+                let strand = warp.strands[index];
+                if strand.state != State::AtBarrier(id as u8) {
+                    continue;
+                }
+                if let Op::Barrier(barrier) = &worker.program.code[strand.pc as usize]
+                    && let Some((tally, _, result)) = barrier.reduction
+                {
+                    let value = match tally {
+                        Tally::Count => gathering.votes,
+                        Tally::All => {
+                            u32::from(gathering.votes == gathering.threads).wrapping_neg()
+                        }
+                        Tally::Any => u32::from(gathering.votes != 0).wrapping_neg(),
+                    };
+                    warp.registers(strand.frame, worker.program).broadcast(
+                        result,
+                        strand.lanes,
+                        value.into(),
+                    );
+                }
+                warp.strands[index] = Strand { pc: strand.pc + 1, state: State::Ready, ..strand };
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Shuffles, votes and the other exchanges within a warp.
+
+use super::interpreter::Executor;
+use super::registers::Registers;
+use super::warp::{State, Strand};
+use crate::error::{Code, Result};
+use crate::ir::{Collective, CollectiveKind, LANES, Mask, Op, Reduction, first_lane, lanes};
+
+/// What a shuffle gives when its source lane takes no part, which the ISA leaves undefined.
+const UNDEFINED: u64 = 0xcdcd_cdcd;
+
+/// What each lane brings to an exchange.
+#[derive(Default)]
+struct Inputs {
+    members: [Mask; LANES],
+    arguments: [[u64; LANES]; 3],
+}
+
+impl Inputs {
+    fn gather(&mut self, collective: &Collective, registers: Registers, group: Mask) {
+        for lane in lanes(group) {
+            self.members[lane] =
+                collective.members.map_or(group, |mask| registers.get(mask, lane) as Mask);
+            for (values, &argument) in self.arguments.iter_mut().zip(&collective.arguments) {
+                values[lane] = registers.get(argument, lane);
+            }
+        }
+    }
+
+    /// Writes the results of the lanes in `group`; `present` are all that take part.
+    fn scatter(&self, collective: &Collective, registers: Registers, group: Mask, present: Mask) {
+        // Most exchanges give every member the same answer.
+        let mut last: Option<(Mask, (u64, bool))> = None;
+        for lane in lanes(group) {
+            let members = self.members[lane] & present;
+            let (value, predicate) = match (self.for_lane(collective.kind, lane, members), last) {
+                (Some(own), _) => own,
+                (None, Some((same, common))) if same == members => common,
+                (None, _) => last.insert((members, self.for_all(collective.kind, members))).1,
+            };
+            for (result, bits) in collective.results.iter().zip([value, truth(predicate)]) {
+                result.inspect(|&result| registers.set(result, lane, bits));
+            }
+        }
+    }
+
+    fn holding(&self, members: Mask, value: u64) -> Mask {
+        lanes(members)
+            .filter(|&lane| self.arguments[0][lane] == value)
+            .fold(0, |mask, lane| mask | 1 << lane)
+    }
+
+    fn for_lane(&self, kind: CollectiveKind, lane: usize, members: Mask) -> Option<(u64, bool)> {
+        let [values, steps, shapes] = &self.arguments;
+        let (own, step) = (lane as i32, steps[lane] as i32 & 31);
+        let (clamp, segment) = (shapes[lane] as i32 & 31, shapes[lane] as i32 >> 8 & 31);
+        let edge = own & segment | clamp & !segment;
+        let source = match kind {
+            CollectiveKind::ShuffleUp => own - step,
+            CollectiveKind::ShuffleDown => own + step,
+            CollectiveKind::ShuffleXor => own ^ step,
+            CollectiveKind::ShuffleIndex => own & segment | step & !segment,
+            CollectiveKind::MatchAny => {
+                return Some((self.holding(members, values[lane]).into(), true));
+            }
+            CollectiveKind::Elect => {
+                return Some((first_lane(members) as u64, first_lane(members) == lane));
+            }
+            _ => return None,
+        };
+        let valid = if kind == CollectiveKind::ShuffleUp { source >= edge } else { source <= edge };
+        let source = if valid { source as usize } else { lane };
+        Some((if members >> source & 1 != 0 { values[source] } else { UNDEFINED }, valid))
+    }
+
+    fn for_all(&self, kind: CollectiveKind, members: Mask) -> (u64, bool) {
+        let values = &self.arguments[0];
+        let ballot = || members & !self.holding(members, 0);
+        let value = match kind {
+            CollectiveKind::Ballot => ballot().into(),
+            CollectiveKind::VoteAll => truth(ballot() == members),
+            CollectiveKind::VoteAny => truth(ballot() != 0),
+            CollectiveKind::VoteUniform => truth([0, members].contains(&ballot())),
+            CollectiveKind::MatchAll
+                if self.holding(members, values[first_lane(members)]) == members =>
+            {
+                members.into()
+            }
+            CollectiveKind::Reduce(reduction, ty) => {
+                let combined =
+                    lanes(members).map(|lane| ty.value(values[lane])).reduce(
+                        |a, b| match reduction {
+                            Reduction::Add => a + b,
+                            Reduction::Min => a.min(b),
+                            Reduction::Max => a.max(b),
+                            Reduction::And => a & b,
+                            Reduction::Or => a | b,
+                            Reduction::Xor => a ^ b,
+                        },
+                    );
+                combined.unwrap_or(0) as u64
+            }
+            _ => 0,
+        };
+        (value, value != 0)
+    }
+}
+
+fn truth(holds: bool) -> u64 {
+    u64::from(holds).wrapping_neg()
+}
+
+/// The lanes of `present` whose fellow members are all there, with the same mask.
+fn complete(inputs: &Inputs, present: Mask, live: Mask) -> Mask {
+    let (mut done, mut rest) = (0, present);
+    while rest != 0 {
+        let members = inputs.members[first_lane(rest)];
+        let alike = lanes(rest)
+            .filter(|&lane| inputs.members[lane] == members)
+            .fold(0, |m, lane| m | 1 << lane);
+        done |= if members & live & !alike == 0 { alike } else { 0 };
+        rest &= !alike;
+    }
+    done
+}
+
+impl<'g> Executor<'_, 'g> {
+    /// Returns whether the running lanes go straight on. If not, they are back in the warp's list.
+    pub fn exchange(&mut self, collective: &Collective) -> Result<bool> {
+        let (mut inputs, active) = (Inputs::default(), self.at.lanes);
+        inputs.gather(collective, self.registers, active);
+        if let Some(lane) = lanes(active).find(|&lane| inputs.members[lane] >> lane & 1 == 0) {
+            if self.worker.launch.settings.checks.barrier {
+                let message = format!(
+                    "wrong warp mask: lane {lane} is not in its own mask {:#010x}",
+                    inputs.members[lane]
+                );
+                return Err(self.fault(Code::IllegalInstruction, 1 << lane, &message));
+            }
+            inputs.members = [active; LANES];
+        }
+        if complete(&inputs, active, self.warp.live()) == active {
+            inputs.scatter(collective, self.registers, active, active);
+            return Ok(true);
+        }
+        self.warp.strands.push(Strand { state: State::AtCollective, ..self.at });
+        self.settle_collectives();
+        Ok(false)
+    }
+
+    pub fn collective_at(&self, strand: &Strand) -> Option<&'g Collective> {
+        match &self.program.code[strand.pc as usize] {
+            Op::Collective(collective) if strand.state == State::AtCollective => Some(collective),
+            _ => None,
+        }
+    }
+
+    /// Finishes every exchange whose lanes have all arrived, even if at different instructions.
+    pub fn settle_collectives(&mut self) {
+        for first in 0..self.warp.strands.len() {
+            let Some(leader) = self.collective_at(&self.warp.strands[first]) else { continue };
+            let alike = |(index, strand)| {
+                Some((index, self.collective_at(strand).filter(|other| other.kind == leader.kind)?))
+            };
+            let waiting: Vec<_> = self.warp.strands.iter().enumerate().filter_map(alike).collect();
+            let (mut inputs, mut present) = (Inputs::default(), 0);
+            for &(index, collective) in &waiting {
+                let strand = self.warp.strands[index];
+                inputs.gather(
+                    collective,
+                    self.warp.registers(strand.frame, self.program),
+                    strand.lanes,
+                );
+                present |= strand.lanes;
+            }
+            let done = complete(&inputs, present, self.warp.live());
+            for (index, collective) in waiting {
+                let strand = self.warp.strands[index];
+                let lanes = strand.lanes & done;
+                inputs.scatter(
+                    collective,
+                    self.warp.registers(strand.frame, self.program),
+                    lanes,
+                    done,
+                );
+                let resumed = Strand { pc: strand.pc + 1, lanes, state: State::Ready, ..strand };
+                if lanes == strand.lanes {
+                    self.warp.strands[index] = resumed;
+                } else if lanes != 0 {
+                    self.warp.strands[index].lanes &= !done;
+                    self.warp.strands.push(resumed);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! What a launch consists of, and the limits that it must keep.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::board::{Board, DEFAULT_SHARED_PER_BLOCK, MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
+use crate::error::{Result, ensure};
+use crate::ir::{Function, Program, Span};
+use crate::memory::Budget;
+use crate::settings::Settings;
+
+/// The address of a block's first shared variable, as on an H100. Null stays invalid.
+pub const SHARED_START: u32 = 1024;
+/// Unused bytes between shared variables: one for each bank, so that the banks do not shift.
+const SHARED_GAP: u32 = 128;
+
+/// A kernel, with what follows from everything that it may call.
+pub struct Kernel {
+    pub program: Arc<Program>,
+    pub index: usize,
+    /// The address of each of the program's shared variables that this kernel can reach.
+    pub shared_addresses: Vec<u32>,
+    /// The static ones, by rising address, each with its index.
+    pub shared_spans: Vec<(Span, usize)>,
+    pub dynamic_shared_start: u32,
+    /// The static shared memory as a GPU would count it, without gaps.
+    pub static_shared: u32,
+    pub max_dynamic_shared: AtomicU32,
+    /// Whether recursion or an indirect call hides how much stack the kernel needs.
+    pub has_unknown_stack: bool,
+}
+
+impl Kernel {
+    pub fn new(program: Arc<Program>, index: usize) -> Self {
+        let (reachable, has_unknown_stack) = reach(&program.functions, index);
+        let mut variables: Vec<usize> = reachable
+            .iter()
+            .flat_map(|&f| &program.functions[f].shared)
+            .map(|&v| v as usize)
+            .collect();
+        variables
+            .sort_unstable_by_key(|&variable| (program.shared[variable].size.is_none(), variable));
+        variables.dedup();
+
+        let (mut shared_addresses, mut shared_spans) = (vec![0; program.shared.len()], Vec::new());
+        let (mut next, mut static_shared) = (SHARED_START, 0);
+        let (fixed, dynamic): (Vec<_>, Vec<_>) =
+            variables.iter().partition(|&&variable| program.shared[variable].size.is_some());
+        for &variable in fixed {
+            let (size, align) =
+                (program.shared[variable].size.unwrap_or(0), program.shared[variable].align);
+            // Sizes stop growing far above any device's limit, where the kernel is refused anyway.
+            static_shared = (u32::next_multiple_of(static_shared, align) + size).min(1 << 30);
+            let span = Span { offset: next.next_multiple_of(align), size };
+            shared_addresses[variable] = span.offset;
+            shared_spans.push((span, variable));
+            next = (span.end() + SHARED_GAP).min(1 << 30);
+        }
+        let align =
+            dynamic.iter().map(|&&variable| program.shared[variable].align).fold(16, u32::max);
+        let dynamic_shared_start = next.next_multiple_of(align);
+        dynamic.iter().for_each(|&&variable| shared_addresses[variable] = dynamic_shared_start);
+        let max_dynamic_shared = DEFAULT_SHARED_PER_BLOCK.saturating_sub(static_shared).into();
+        Self {
+            program,
+            index,
+            shared_addresses,
+            shared_spans,
+            dynamic_shared_start,
+            static_shared,
+            max_dynamic_shared,
+            has_unknown_stack,
+        }
+    }
+
+    pub fn function(&self) -> &Function {
+        &self.program.functions[self.index]
+    }
+
+    pub fn parameter_bytes(&self) -> u32 {
+        self.function().parameters.last().map_or(0, |last| last.end())
+    }
+
+    pub fn max_threads(&self) -> u32 {
+        let bounds = self.function().bounds;
+        let required =
+            bounds.required_block.map(|shape| shape.into_iter().fold(1, u32::saturating_mul));
+        required.or(bounds.max_threads).unwrap_or(u32::MAX).min(MAX_THREADS_PER_BLOCK)
+    }
+
+    /// How many blocks one multiprocessor holds at once.
+    pub fn resident_blocks(&self, board: &Board, threads: u32, dynamic_shared: u64) -> u32 {
+        if threads > self.max_threads()
+            || dynamic_shared > self.max_dynamic_shared.load(Relaxed).into()
+        {
+            return 0;
+        }
+        board.resident_blocks(threads, dynamic_shared + u64::from(self.static_shared))
+    }
+
+    /// Checks a launch's shape against the device and the kernel.
+    pub fn admit(&self, shape: &Shape) -> Result {
+        let Shape { grid, block, dynamic_shared } = *shape;
+        let name = &self.function().name;
+        for (what, extents, limits) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
+            let fits =
+                extents.iter().zip(limits).all(|(extent, limit)| (1..=limit).contains(extent));
+            ensure!(
+                fits,
+                InvalidValue,
+                "`{name}`: the {what} {extents:?} must be between [1, 1, 1] and {limits:?}"
+            );
+        }
+        let (threads, most) = (shape.threads(), self.max_threads());
+        ensure!(
+            threads <= most,
+            InvalidValue,
+            "`{name}`: {threads} threads in a block; the limit is {most}"
+        );
+        let required = self.function().bounds.required_block.unwrap_or(block);
+        ensure!(
+            block == required,
+            InvalidValue,
+            "`{name}` requires blocks of {required:?}, not {block:?}"
+        );
+        let most = self.max_dynamic_shared.load(Relaxed);
+        ensure!(
+            dynamic_shared <= most,
+            InvalidValue,
+            "`{name}`: {dynamic_shared} bytes of dynamic shared memory; the limit is {most} until the \
+             function's MAX_DYNAMIC_SHARED_SIZE_BYTES attribute is raised"
+        );
+        Ok(())
+    }
+}
+
+/// The functions that `root` may call, and whether the depth of its calls is unknown.
+fn reach(functions: &[Function], root: usize) -> (Vec<usize>, bool) {
+    let callees = |caller: usize| {
+        let indirect =
+            (0..functions.len()).filter(|&f| functions[f].address_taken && !functions[f].is_kernel);
+        let mut all = functions[caller].callees.clone();
+        all.extend(functions[caller].calls_indirectly.then_some(indirect).into_iter().flatten());
+        all
+    };
+    let (mut seen, mut on_path) = (vec![false; functions.len()], vec![false; functions.len()]);
+    let (mut reached, mut unknown) = (Vec::new(), false);
+    let mut path = vec![(root, callees(root))];
+    while let Some((caller, pending)) = path.last_mut() {
+        (seen[*caller], on_path[*caller]) = (true, true);
+        match pending.pop() {
+            Some(callee) if seen[callee] => unknown |= on_path[callee],
+            Some(callee) => path.push((callee, callees(callee))),
+            None => {
+                on_path[*caller] = false;
+                unknown |= functions[*caller].calls_indirectly;
+                reached.push(*caller);
+                path.pop();
+            }
+        }
+    }
+    (reached, unknown)
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+}
+
+impl Shape {
+    pub fn threads(&self) -> u32 {
+        self.block.iter().product()
+    }
+
+    pub fn blocks(&self) -> u64 {
+        self.grid.into_iter().map(u64::from).product()
+    }
+}
+
+/// The coordinates of the `linear`th element of a grid or block.
+pub fn coordinates(linear: u64, extents: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = extents.map(u64::from);
+    [linear % x, linear / x % y, linear / x / y].map(|coordinate| coordinate as u32)
+}
+
+/// The limits of `cuCtxSetLimit`, less the heap's.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub stack: u64,
+    pub printf_buffer: u64,
+    pub sync_depth: u64,
+    pub pending_launches: u64,
+    pub l2_fetch: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            stack: 1024,
+            printf_buffer: 1 << 20,
+            sync_depth: 2,
+            pending_launches: 2048,
+            l2_fetch: 64,
+        }
+    }
+}
+
+/// What a launch sees of its context.
+#[derive(Clone)]
+pub struct Machine {
+    pub board: &'static Board,
+    pub context: usize,
+    /// The other contexts whose memory this one may use.
+    pub peers: Vec<usize>,
+    pub limits: Limits,
+    pub heap: Arc<Budget>,
+}
+
+pub struct Launch {
+    pub kernel: Arc<Kernel>,
+    pub shape: Shape,
+    pub parameters: Vec<u8>,
+    pub cooperative: bool,
+    pub machine: Machine,
+    pub settings: Settings,
+}

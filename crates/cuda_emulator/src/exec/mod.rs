@@ -1,0 +1,22 @@
+//! Runs a launch: blocks in parallel (`grid`), a block's warps in turn (`block`), and within a
+//! warp each instruction on all the lanes that have reached it (`interpreter`).
+
+mod access;
+mod barrier;
+mod block;
+mod builtin;
+mod call;
+mod collective;
+mod grid;
+mod interpreter;
+mod launch;
+mod printf;
+mod region;
+mod registers;
+mod report;
+mod special;
+mod warp;
+
+pub use builtin::Builtin;
+pub use grid::run;
+pub use launch::{Kernel, Launch, Limits, Machine, Shape};

@@ -1,0 +1,65 @@
+//! The special registers.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Special {
+    ThreadIndex(u8),
+    BlockShape(u8),
+    BlockIndex(u8),
+    GridShape(u8),
+    Lane,
+    Warp,
+    WarpsPerProcessor,
+    Processor,
+    Processors,
+    Grid,
+    /// The lanes below, at and above the reader's own, as chosen.
+    LaneMask {
+        below: bool,
+        at: bool,
+        above: bool,
+    },
+    ActiveMask,
+    /// A clock, shifted right by so many bits.
+    Clock(u8),
+    Nanoseconds(u8),
+    DynamicSharedSize,
+    TotalSharedSize,
+    /// One of the driver's `%envreg`s.
+    Environment(u8),
+}
+
+impl Special {
+    pub fn from_name(name: &str) -> Option<Self> {
+        if let Some((vector, axis)) = name.split_once('.') {
+            let axis = ["x", "y", "z"].iter().position(|&known| known == axis)? as u8;
+            return Some(match vector {
+                "%tid" => Self::ThreadIndex(axis),
+                "%ntid" => Self::BlockShape(axis),
+                "%ctaid" => Self::BlockIndex(axis),
+                "%nctaid" => Self::GridShape(axis),
+                _ => return None,
+            });
+        }
+        let lanes = |below, at, above| Self::LaneMask { below, at, above };
+        Some(match name {
+            "%laneid" => Self::Lane,
+            "%warpid" => Self::Warp,
+            "%nwarpid" => Self::WarpsPerProcessor,
+            "%smid" => Self::Processor,
+            "%nsmid" => Self::Processors,
+            "%gridid" => Self::Grid,
+            "%lanemask_eq" => lanes(false, true, false),
+            "%lanemask_le" => lanes(true, true, false),
+            "%lanemask_lt" => lanes(true, false, false),
+            "%lanemask_ge" => lanes(false, true, true),
+            "%lanemask_gt" => lanes(false, false, true),
+            "%clock" | "%clock64" => Self::Clock(0),
+            "%clock_hi" => Self::Clock(32),
+            "%globaltimer" | "%globaltimer_lo" => Self::Nanoseconds(0),
+            "%globaltimer_hi" => Self::Nanoseconds(32),
+            "%dynamic_smem_size" => Self::DynamicSharedSize,
+            "%total_smem_size" => Self::TotalSharedSize,
+            _ => Self::Environment(name.strip_prefix("%envreg")?.parse().ok().filter(|&n| n < 32)?),
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! Turns parsed PTX into a [`crate::ir::Program`]. An instruction, modifier or type that is not
+//! handled here is an error at load.
+
+mod bitwise;
+mod builder;
+mod call;
+mod compare;
+mod convert;
+mod float;
+mod function;
+mod image;
+mod instruction;
+mod integer;
+mod layout;
+mod link;
+mod memory;
+mod moves;
+mod operands;
+mod registers;
+mod sync;
+
+pub use link::link;

@@ -1,0 +1,157 @@
+//! Fences, barriers and the exchanges within a warp.
+
+use super::builder::{Builder, padded};
+use super::memory::SCOPES;
+use crate::ir::{
+    Barrier, Collective, CollectiveKind, Op, Operand, Reduction, Scope, Special, Tally,
+};
+use crate::ptx::Type::{self, *};
+use crate::ptx::{Result, reject};
+
+pub fn fence(b: &mut Builder, name: &str) -> Result<()> {
+    let scope = if name == "membar" {
+        b.need_one_of(&[SCOPES[0], ("gl", Scope::Device), SCOPES[3]])?
+    } else {
+        b.require(70)?;
+        b.take_any(&["sc", "acq_rel", "acquire", "release"]);
+        b.need_one_of(&SCOPES)?
+    };
+    b.emit(Op::Fence(scope));
+    Ok(())
+}
+
+pub fn sleep(b: &mut Builder) -> Result<()> {
+    b.require(70)?;
+    let ty = b.take_type(&[U32])?;
+    b.source(0, ty)?;
+    b.emit(Op::Sleep);
+    Ok(())
+}
+
+pub fn barrier(b: &mut Builder, name: &str) -> Result<()> {
+    if name == "bar" && b.take("warp") {
+        let members = members(b, 0)?;
+        return collective(b, CollectiveKind::Sync, members, &[], [None; 2]);
+    }
+    b.take("cta");
+    let aligned = name == "bar" || b.take("aligned");
+    let kind = b.need_one_of(&["sync", "arrive", "red"].map(|kind| (kind, kind)))?;
+    let (mut reduction, mut rest) = (None, 0..b.operands.len());
+    if kind == "red" {
+        let tallies = [
+            ("popc", (Tally::Count, U32)),
+            ("and", (Tally::All, Pred)),
+            ("or", (Tally::Any, Pred)),
+        ];
+        let (tally, ty) = b.need_one_of(&tallies)?;
+        b.take_type(&[ty])?;
+        rest = 1..b.operands.len().clamp(3, 4) - 1;
+        let (predicate, result) = (b.source(rest.end, Pred)?, b.operand(0)?);
+        reduction = Some((tally, predicate, b.register(result, ty)?));
+    } else if rest.len() > 2 {
+        reject!(b.line(), "expected a barrier and at most a number of threads");
+    }
+    let id = b.source(rest.start, U32)?;
+    let counted = kind == "arrive" || rest.len() > 1;
+    let threads = counted.then(|| b.source(rest.start + 1, U32)).transpose()?;
+    b.emit(Op::Barrier(Box::new(Barrier {
+        id,
+        threads,
+        waits: kind != "arrive",
+        aligned,
+        reduction,
+    })));
+    Ok(())
+}
+
+/// Claims `.sync` and reads the mask at operand `index`.
+fn members(b: &mut Builder, index: usize) -> Result<Option<Operand>> {
+    b.need_one_of(&[("sync", ())])?;
+    b.source(index, B32).map(Some)
+}
+
+/// Like [`members`], for the instructions that had a form without `.sync` before sm_70.
+fn optional_members(b: &mut Builder, index: usize) -> Result<Option<Operand>> {
+    let old_form = !b.modifiers.contains(&"sync") && b.context.unit.target < 70;
+    if old_form { Ok(None) } else { members(b, index) }
+}
+
+fn collective(
+    b: &mut Builder,
+    kind: CollectiveKind,
+    members: Option<Operand>,
+    arguments: &[Operand],
+    results: [Option<Operand>; 2],
+) -> Result<()> {
+    b.emit(Op::Collective(Box::new(Collective {
+        kind,
+        members,
+        arguments: padded(arguments),
+        results,
+    })));
+    Ok(())
+}
+
+/// An exchange of operands 1 and on, whose mask follows them.
+fn exchange(b: &mut Builder, kind: CollectiveKind, out: Type, types: &[Type]) -> Result<()> {
+    let members = optional_members(b, types.len() + 1)?;
+    let arguments = b.sources(types)?;
+    let (value, predicate) = b.destination_pair(out)?;
+    collective(b, kind, members, &arguments, [Some(value), predicate])
+}
+
+pub fn shuffle(b: &mut Builder) -> Result<()> {
+    let kind = b.need_one_of(&[
+        ("up", CollectiveKind::ShuffleUp),
+        ("down", CollectiveKind::ShuffleDown),
+        ("bfly", CollectiveKind::ShuffleXor),
+        ("idx", CollectiveKind::ShuffleIndex),
+    ])?;
+    let ty = b.take_type(&[B32])?;
+    exchange(b, kind, ty, &[ty; 3])
+}
+
+pub fn vote(b: &mut Builder) -> Result<()> {
+    let (kind, out) = b.need_one_of(&[
+        ("ballot", (CollectiveKind::Ballot, B32)),
+        ("all", (CollectiveKind::VoteAll, Pred)),
+        ("any", (CollectiveKind::VoteAny, Pred)),
+        ("uni", (CollectiveKind::VoteUniform, Pred)),
+    ])?;
+    b.take_type(&[out])?;
+    exchange(b, kind, out, &[Pred])
+}
+
+pub fn match_lanes(b: &mut Builder) -> Result<()> {
+    b.require(70)?;
+    let kind =
+        b.need_one_of(&[("any", CollectiveKind::MatchAny), ("all", CollectiveKind::MatchAll)])?;
+    let ty = b.take_type(&[B32, B64])?;
+    exchange(b, kind, B32, &[ty])
+}
+
+pub fn reduce(b: &mut Builder) -> Result<()> {
+    b.require(80)?;
+    let numbers = &[U32, S32][..];
+    let (reduction, types) = b.need_one_of(&[
+        ("add", (Reduction::Add, numbers)),
+        ("min", (Reduction::Min, numbers)),
+        ("max", (Reduction::Max, numbers)),
+        ("and", (Reduction::And, &[B32])),
+        ("or", (Reduction::Or, &[B32])),
+        ("xor", (Reduction::Xor, &[B32])),
+    ])?;
+    let ty = b.take_type(types)?;
+    exchange(b, CollectiveKind::Reduce(reduction, ty), ty, &[ty])
+}
+
+pub fn elect(b: &mut Builder) -> Result<()> {
+    b.require(90)?;
+    exchange(b, CollectiveKind::Elect, B32, &[])
+}
+
+pub fn active_mask(b: &mut Builder) -> Result<()> {
+    let ty = b.take_type(&[B32])?;
+    let mask = b.produce(false, |result| Op::Special { result, register: Special::ActiveMask });
+    b.finish(ty, mask)
+}

@@ -1,0 +1,73 @@
+//! The address space that the host and all devices share.
+//!
+//! Memory that the host may touch has its real address. Everything else has a made-up one, in a
+//! range where Linux maps nothing, so a host that dereferences a device pointer crashes as it
+//! would with a GPU. Made-up addresses are never reused, which exposes dangling pointers.
+
+mod allocation;
+mod table;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use allocation::{Allocation, Budget, Kind, Request};
+pub use table::{describe_stray, find, owned_by, release};
+
+use crate::ir::Space;
+
+const CODE: u64 = 0x1000_0000_0000;
+/// Each of these spaces has 32-bit addresses, and a window of that size among the generic ones.
+const SHARED_WINDOW: u64 = 0x1f00_0000_0000;
+const LOCAL_WINDOW: u64 = SHARED_WINDOW + WINDOW_SIZE;
+const PARAMETER_WINDOW: u64 = LOCAL_WINDOW + WINDOW_SIZE;
+pub const CONSTANT_WINDOW: u64 = PARAMETER_WINDOW + WINDOW_SIZE;
+const WINDOW_SIZE: u64 = 1 << 32;
+const DEVICE: std::ops::Range<u64> = 0x2000_0000_0000..0x5000_0000_0000;
+
+/// The generic address of a space's address 0.
+#[inline]
+pub fn window_of(space: Space) -> u64 {
+    match space {
+        Space::Generic | Space::Global => 0,
+        Space::Shared => SHARED_WINDOW,
+        Space::Local | Space::Argument => LOCAL_WINDOW,
+        Space::Parameter => PARAMETER_WINDOW,
+        Space::Constant => CONSTANT_WINDOW,
+    }
+}
+
+/// The space that a generic address points into.
+#[inline]
+pub fn space_of(address: u64) -> Space {
+    match address & !(WINDOW_SIZE - 1) {
+        SHARED_WINDOW => Space::Shared,
+        LOCAL_WINDOW => Space::Local,
+        PARAMETER_WINDOW => Space::Parameter,
+        CONSTANT_WINDOW => Space::Constant,
+        _ => Space::Global,
+    }
+}
+
+/// Whether an address is one of the made-up ones, which the host cannot read.
+pub fn is_device_address(address: u64) -> bool {
+    (CODE..DEVICE.end).contains(&address)
+}
+
+/// Reserves addresses for a module's functions.
+pub fn reserve_code(size: u64) -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(CODE);
+    NEXT.fetch_add(size, Ordering::Relaxed)
+}
+
+/// Reserves addresses for data, with a gap before them that catches overruns.
+fn reserve(kind: &Kind, size: u64, align: u64) -> Option<u64> {
+    static NEXT_DEVICE: AtomicU64 = AtomicU64::new(DEVICE.start);
+    static NEXT_CONSTANT: AtomicU64 = AtomicU64::new(CONSTANT_WINDOW);
+    let (next, end, gap) = match kind {
+        Kind::Constant(_) => (&NEXT_CONSTANT, CONSTANT_WINDOW + WINDOW_SIZE, 1024),
+        Kind::Heap => (&NEXT_DEVICE, DEVICE.end, 1024),
+        _ => (&NEXT_DEVICE, DEVICE.end, 1 << 20),
+    };
+    let start = |next: u64| (next + gap).next_multiple_of(align);
+    let advance = |next| start(next).checked_add(size).filter(|&after| after <= end);
+    next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance).ok().map(start)
+}

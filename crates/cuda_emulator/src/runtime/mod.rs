@@ -1,0 +1,8 @@
+//! The driver's objects, and the order in which queued work runs.
+
+pub mod context;
+pub mod copy;
+pub mod handles;
+pub mod module;
+pub mod queue;
+pub mod stream;

@@ -1,0 +1,173 @@
+//! Loads PTX for a context.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::context::Context;
+use super::handles::{self, Handle, Object};
+use crate::board::{Board, DEFAULT_SHARED_PER_BLOCK};
+use crate::error::{Error, Result, ensure, error};
+use crate::exec::Kernel;
+use crate::ir::{Body, Program};
+use crate::memory::{self, Allocation, Kind};
+use crate::ptx::{self, PtxError, StateSpace, Unit};
+use crate::{lock, lower};
+
+/// Stands between the files of a linked image.
+pub const FILE_SEPARATOR: &str = "\n// The next file linked by the Warpsmith emulator:\n";
+
+pub struct Module {
+    pub context: Arc<Context>,
+    pub program: Arc<Program>,
+    variables: Vec<Arc<Allocation>>,
+    kernels: HashMap<String, Arc<Kernel>>,
+    /// The handles given out so far.
+    functions: Mutex<HashMap<String, Handle>>,
+}
+
+impl Object for Module {
+    const NOUN: &str = "module";
+}
+
+pub struct Function {
+    pub context: Arc<Context>,
+    pub kernel: Arc<Kernel>,
+    pub constant_bytes: u64,
+    pub carveout: Mutex<i32>,
+}
+
+impl Object for Function {
+    const NOUN: &str = "function";
+}
+
+impl From<PtxError> for Error {
+    fn from(PtxError { line, message }: PtxError) -> Self {
+        error!(InvalidPtx, "PTX line {line}: {message}")
+    }
+}
+
+/// Parses one file, and checks that the board's driver would take it.
+pub fn read_unit<'a>(text: &'a str, board: &Board) -> Result<Unit<'a>> {
+    let unit = ptx::parse(text)?;
+    let dotted = |version: u32| format!("{}.{}", version / 10, version % 10);
+    if unit.version > board.ptx {
+        let (asked, newest, driver) = (
+            dotted(unit.version),
+            dotted(board.ptx),
+            dotted(board.driver / 100 + board.driver % 100 / 10),
+        );
+        let line = text.lines().position(|line| line.contains(".version")).unwrap_or(0) + 1;
+        let report = format!(
+            "PTX line {line}: version {asked} is too new for the {}'s CUDA {driver} driver, which reads up to {newest}",
+            board.name
+        );
+        // Drivers before 11.1 have no code of its own for this.
+        return Err(if board.driver < 11010 {
+            error!(InvalidPtx, "{report}")
+        } else {
+            error!(UnsupportedPtxVersion, "{report}")
+        });
+    }
+    let runs = if unit.target_is_exact { unit.target == board.sm } else { unit.target <= board.sm };
+    let (line, target) = (unit.target_line, unit.target);
+    ensure!(
+        runs,
+        InvalidPtx,
+        "PTX line {line}: the {} is sm_{} and cannot run this code for sm_{target}",
+        board.name,
+        board.sm
+    );
+    Ok(unit)
+}
+
+impl Module {
+    pub fn load(context: Arc<Context>, text: &str) -> Result<Self> {
+        let units = text
+            .split(FILE_SEPARATOR)
+            .map(|text| read_unit(text, context.board))
+            .collect::<Result<Vec<_>>>()?;
+        let (program, functions) = (Arc::default(), Mutex::default());
+        // From here on, an error drops the module, which frees its variables.
+        let mut module =
+            Self { context, program, variables: Vec::new(), kernels: HashMap::new(), functions };
+        module.program = Arc::new(lower::link(&units, &mut |variable| {
+            let kind = match (variable.space, variable.managed) {
+                (StateSpace::Const, _) => Kind::Constant,
+                (_, true) => Kind::ManagedVariable,
+                (_, false) => Kind::Variable,
+            };
+            let allocation = module
+                .context
+                .allocate(kind(variable.name.into()), variable.size, variable.align.into())
+                .ok()?;
+            module.variables.push(allocation.clone());
+            Some(allocation)
+        })?);
+        for (index, function) in module.program.functions.iter().enumerate() {
+            if function.is_kernel && matches!(function.body, Body::Code(_)) {
+                let kernel = Kernel::new(module.program.clone(), index);
+                check_limits(&kernel, module.context.board)?;
+                module.kernels.insert(function.name.clone(), Arc::new(kernel));
+            }
+        }
+        Ok(module)
+    }
+
+    /// The handle of a kernel; `own` is the module's.
+    pub fn function(&self, own: Handle, name: &str) -> Result<Handle> {
+        let kernel = self.kernels.get(name).cloned().ok_or_else(|| {
+            let mut names: Vec<&str> = self.kernels.keys().map(String::as_str).collect();
+            names.sort_unstable();
+            error!(
+                NotFound,
+                "the module has no kernel `{name}`; it has: {:.2000}",
+                names.join(", ")
+            )
+        })?;
+        Ok(*lock(&self.functions).entry(name.into()).or_insert_with(|| {
+            let constants =
+                self.variables.iter().filter(|variable| matches!(variable.kind, Kind::Constant(_)));
+            let constant_bytes = constants.map(|constant| constant.size).sum();
+            handles::insert(
+                own,
+                Function {
+                    context: self.context.clone(),
+                    kernel,
+                    constant_bytes,
+                    carveout: Mutex::new(-1),
+                },
+            )
+        }))
+    }
+
+    pub fn variable(&self, name: &str) -> Result<&Allocation> {
+        let found = self.variables.iter().find(|variable| {
+            matches!(&variable.kind, Kind::Variable(own) | Kind::ManagedVariable(own) | Kind::Constant(own) if own == name)
+        });
+        found
+            .map(Arc::as_ref)
+            .ok_or_else(|| error!(NotFound, "the module has no global or constant `{name}`"))
+    }
+}
+
+fn check_limits(kernel: &Kernel, board: &Board) -> Result {
+    let Body::Code(entry) = kernel.function().body else { return Ok(()) };
+    let (name, line) = (&kernel.function().name, kernel.program.locations[entry as usize].ptx_line);
+    for (what, used, limit) in [
+        ("static shared memory", kernel.static_shared, DEFAULT_SHARED_PER_BLOCK),
+        ("parameters", kernel.parameter_bytes(), board.max_parameter_bytes()),
+    ] {
+        ensure!(
+            used <= limit,
+            InvalidPtx,
+            "PTX line {line}: `{name}` has {used} bytes of {what}; the limit is {limit}"
+        );
+    }
+    Ok(())
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        self.variables.iter().for_each(|variable| _ = memory::release(variable));
+    }
+}

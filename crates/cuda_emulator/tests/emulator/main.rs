@@ -1,0 +1,7 @@
+//! Tests the emulator through the driver API alone.
+
+#[macro_use]
+#[allow(dead_code)]
+mod driver;
+
+mod execution;
