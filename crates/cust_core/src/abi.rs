@@ -7,6 +7,36 @@ pub const ADDRESS_SPACE_SECTION_PREFIX: &str = ".warpsmith.space.";
 /// The link section of functions that stay in the PTX although no kernel calls them.
 pub const VISIBLE_SECTION: &str = ".warpsmith.visible";
 
+/// Symbols with this prefix belong to the toolchain, and reach the PTX only if a kernel uses them.
+pub const RESERVED_PREFIX: &str = "__warpsmith_";
+/// `cuda_std` defines a stand-in for libdevice's `__nv_sinf` as `__warpsmith_soft_sinf`.
+pub const SOFT_MATH_PREFIX: &str = "__warpsmith_soft_";
+
+/// Functions that `cuda_std` declares and the compiler replaces.
+pub mod marker {
+    /// `(size, align) -> *mut u8`: one block of shared memory for each function that calls it.
+    pub const STATIC_SHARED: &str = "__warpsmith_static_shared";
+    /// `() -> *mut u8`: the start of dynamic shared memory.
+    pub const DYNAMIC_SHARED: &str = "__warpsmith_dynamic_shared";
+    /// `(pointer) -> pointer`: atomic operations on the result concern one block only.
+    pub const BLOCK_SCOPE: &str = "__warpsmith_block_scope";
+    /// `(pointer) -> pointer`: atomic operations on the result concern one device only.
+    pub const DEVICE_SCOPE: &str = "__warpsmith_device_scope";
+    /// `(pointer, f32) -> f32`: a relaxed atomic addition.
+    pub const ATOMIC_ADD_F32: &str = "__warpsmith_atomic_add_f32";
+    /// `(pointer, f64) -> f64`: a relaxed atomic addition.
+    pub const ATOMIC_ADD_F64: &str = "__warpsmith_atomic_add_f64";
+    /// `(count: u32)`: unrolls the enclosing loop; 0 means fully.
+    pub const UNROLL: &str = "__warpsmith_unroll";
+    /// `() -> u32`: the running kernel's index in the manifest.
+    pub const CURRENT_KERNEL: &str = "__warpsmith_current_kernel";
+    /// `(function) -> pointer`: the entry point of the kernel that was written as `function`.
+    pub const ENTRY_OF: &str = "__warpsmith_entry_of";
+    /// The other way round: `cuda_std` defines this, and the compiler calls it to report a panic
+    /// site. `(site: u32, operands: [u64; 3] one by one, location or null) -> !`
+    pub const REPORT_SITE: &str = "__warpsmith_report_site";
+}
+
 /// A string with a fixed layout, so that the compiler can read it from a static.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -31,6 +61,9 @@ pub struct KernelDescriptor {
     pub function: *const (),
     pub params: *const ParamDescriptor,
     pub param_count: usize,
+    pub file: Str,
+    pub line: u32,
+    pub column: u32,
     /// The most threads a block may have; 0 if not declared.
     pub max_threads: u32,
     /// The blocks that should fit on one multiprocessor; 0 if not declared.

@@ -23,3 +23,8 @@ pub mod panic_report;
 #[cfg(feature = "derive")]
 pub use cuda_std_macros::DeviceCopy;
 pub use device_copy::DeviceCopy;
+
+/// Where this crate's sources are; the builder compiles the back end against them.
+#[cfg(feature = "manifest")]
+#[doc(hidden)]
+pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");

@@ -1,0 +1,100 @@
+//! Dominators and loops of one function.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::ir::{Block, Value};
+
+pub struct ControlFlow {
+    /// The reachable blocks, each before its successors except along loops' back edges.
+    pub order: Vec<Block>,
+    rank: HashMap<Block, usize>,
+    predecessors: HashMap<Block, Vec<Block>>,
+    /// By rank, the rank of the nearest block that every path to this one passes.
+    immediate_dominator: Vec<usize>,
+}
+
+pub struct Loop {
+    /// The blocks that jump back to the header.
+    pub latches: Vec<Block>,
+    pub blocks: HashSet<Block>,
+}
+
+impl ControlFlow {
+    pub fn new(function: Value) -> Self {
+        let mut order = Vec::new();
+        visit_after_successors(function.blocks()[0], &mut HashSet::new(), &mut order);
+        order.reverse();
+        let rank = order.iter().enumerate().map(|(rank, &block)| (block, rank)).collect();
+        let mut predecessors: HashMap<_, Vec<_>> = HashMap::new();
+        for &block in &order {
+            for successor in block.successors() {
+                predecessors.entry(successor).or_default().push(block);
+            }
+        }
+        let mut flow = Self { order, rank, predecessors, immediate_dominator: Vec::new() };
+        flow.immediate_dominator = flow.find_dominators();
+        flow
+    }
+
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        self.predecessors.get(&block).map_or(&[], Vec::as_slice)
+    }
+
+    /// Cooper, Harvey and Kennedy's iteration.
+    fn find_dominators(&self) -> Vec<usize> {
+        const UNKNOWN: usize = usize::MAX;
+        let mut dominator = vec![UNKNOWN; self.order.len()];
+        dominator[0] = 0;
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (rank, &block) in self.order.iter().enumerate().skip(1) {
+                let known = self.predecessors(block).iter().map(|block| self.rank[block]);
+                let common =
+                    known.filter(|&rank| dominator[rank] != UNKNOWN).reduce(|mut a, mut b| {
+                        while a != b {
+                            if a > b { a = dominator[a] } else { b = dominator[b] }
+                        }
+                        a
+                    });
+                let common = common.expect("a block's first predecessor comes before it");
+                changed |= std::mem::replace(&mut dominator[rank], common) != common;
+            }
+        }
+        dominator
+    }
+
+    /// Whether every path to `block` passes `dominator`. Both must be reachable.
+    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
+        let (goal, mut rank) = (self.rank[&dominator], self.rank[&block]);
+        while rank > goal {
+            rank = self.immediate_dominator[rank];
+        }
+        rank == goal
+    }
+
+    /// Outer loops come before the loops inside them.
+    pub fn loops(&self) -> Vec<Loop> {
+        self.order.iter().filter_map(|&header| self.loop_at(header)).collect()
+    }
+
+    fn loop_at(&self, header: Block) -> Option<Loop> {
+        let mut latches = self.predecessors(header).to_vec();
+        latches.retain(|&block| self.dominates(header, block));
+        let (mut blocks, mut stack) = (HashSet::from([header]), latches.clone());
+        while let Some(block) = stack.pop() {
+            if blocks.insert(block) {
+                stack.extend(self.predecessors(block));
+            }
+        }
+        (!latches.is_empty()).then_some(Loop { latches, blocks })
+    }
+}
+
+fn visit_after_successors(block: Block, seen: &mut HashSet<Block>, order: &mut Vec<Block>) {
+    if seen.insert(block) {
+        for successor in block.successors().into_iter().rev() {
+            visit_after_successors(successor, seen, order);
+        }
+        order.push(block);
+    }
+}

@@ -1,0 +1,4 @@
+//! Questions about a module that LLVM's C API does not answer.
+
+pub mod call_graph;
+pub mod control_flow;

@@ -1,0 +1,150 @@
+//! Making new instructions.
+
+use llvm_sys::LLVMInlineAsmDialect;
+use llvm_sys::prelude::LLVMBuilderRef;
+
+use super::{AtomicOp, Block, Opcode, Ordering, Predicate, Type, Value, context};
+
+const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
+
+pub struct Builder(LLVMBuilderRef);
+
+impl Builder {
+    /// Inserts in front of `instruction`, with its source location.
+    pub fn before(instruction: Value) -> Self {
+        let builder = Self(llvm!(core::LLVMCreateBuilderInContext(context())));
+        llvm!(core::LLVMPositionBuilderBefore(builder.0, instruction.0));
+        builder.located_like(instruction)
+    }
+
+    pub fn at_end(block: Block) -> Self {
+        let builder = Self(llvm!(core::LLVMCreateBuilderInContext(context())));
+        llvm!(core::LLVMPositionBuilderAtEnd(builder.0, block.0));
+        builder
+    }
+
+    pub fn located_like(self, instruction: Value) -> Self {
+        let location = llvm!(debuginfo::LLVMInstructionGetDebugLoc(instruction.0));
+        llvm!(core::LLVMSetCurrentDebugLocation2(self.0, location));
+        self
+    }
+
+    pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
+        let call = self.call_as(function.content_type(), function, arguments);
+        let convention = llvm!(core::LLVMGetFunctionCallConv(function.0));
+        llvm!(core::LLVMSetInstructionCallConv(call.0, convention));
+        call
+    }
+
+    fn call_as(&self, signature: Type, callee: Value, arguments: &[Value]) -> Value {
+        let (start, count) = (arguments.as_ptr().cast_mut().cast(), arguments.len() as u32);
+        Value(llvm!(core::LLVMBuildCall2(self.0, signature.0, callee.0, start, count, UNNAMED)))
+    }
+
+    /// Inline PTX with side effects.
+    pub fn asm(&self, result: Type, text: &str, constraints: &str, arguments: &[Value]) -> Value {
+        let params: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        let signature = Type::function(result, &params);
+        let asm = llvm!(core::LLVMGetInlineAsm(
+            signature.0,
+            text.as_ptr().cast(),
+            text.len(),
+            constraints.as_ptr().cast(),
+            constraints.len(),
+            1,
+            0,
+            LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+            0,
+        ));
+        self.call_as(signature, Value(asm), arguments)
+    }
+
+    pub fn alloca(&self, ty: Type, alignment: u32) -> Value {
+        let slot = Value(llvm!(core::LLVMBuildAlloca(self.0, ty.0, UNNAMED)));
+        slot.set_alignment(alignment);
+        slot
+    }
+
+    pub fn load(&self, ty: Type, pointer: Value) -> Value {
+        Value(llvm!(core::LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED)))
+    }
+
+    pub fn store(&self, value: Value, pointer: Value) -> Value {
+        Value(llvm!(core::LLVMBuildStore(self.0, value.0, pointer.0)))
+    }
+
+    /// `pointer` plus a number of bytes.
+    pub fn offset(&self, pointer: Value, mut bytes: Value) -> Value {
+        let byte = Type::int(8).0;
+        Value(llvm!(core::LLVMBuildGEP2(self.0, byte, pointer.0, &mut bytes.0, 1, UNNAMED)))
+    }
+
+    pub fn field(&self, pointer: Value, bytes: u64) -> Value {
+        self.offset(pointer, Type::int(64).constant(bytes))
+    }
+
+    pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value {
+        Value(llvm!(core::LLVMBuildCast(self.0, opcode, value.0, to.0, UNNAMED)))
+    }
+
+    pub fn binary(&self, opcode: Opcode, left: Value, right: Value) -> Value {
+        Value(llvm!(core::LLVMBuildBinOp(self.0, opcode, left.0, right.0, UNNAMED)))
+    }
+
+    pub fn compare(&self, predicate: Predicate, left: Value, right: Value) -> Value {
+        Value(llvm!(core::LLVMBuildICmp(self.0, predicate, left.0, right.0, UNNAMED)))
+    }
+
+    pub fn phi(&self, ty: Type) -> Value {
+        Value(llvm!(core::LLVMBuildPhi(self.0, ty.0, UNNAMED)))
+    }
+
+    pub fn atomic_update(
+        &self,
+        op: AtomicOp,
+        pointer: Value,
+        value: Value,
+        ordering: Ordering,
+    ) -> Value {
+        Value(llvm!(core::LLVMBuildAtomicRMW(self.0, op, pointer.0, value.0, ordering, 0)))
+    }
+
+    pub fn compare_and_swap(
+        &self,
+        pointer: Value,
+        [expected, new]: [Value; 2],
+        [success, failure]: [Ordering; 2],
+    ) -> Value {
+        let (pointer, expected, new) = (pointer.0, expected.0, new.0);
+        Value(llvm!(core::LLVMBuildAtomicCmpXchg(
+            self.0, pointer, expected, new, success, failure, 0
+        )))
+    }
+
+    pub fn jump(&self, to: Block) {
+        llvm!(core::LLVMBuildBr(self.0, to.0));
+    }
+
+    pub fn branch(&self, condition: Value, if_true: Block, if_false: Block) {
+        llvm!(core::LLVMBuildCondBr(self.0, condition.0, if_true.0, if_false.0));
+    }
+
+    /// Returns `value`, or nothing if its type is void.
+    pub fn return_value(&self, value: Value) {
+        if value.ty() == Type::void() {
+            llvm!(core::LLVMBuildRetVoid(self.0));
+        } else {
+            llvm!(core::LLVMBuildRet(self.0, value.0));
+        }
+    }
+
+    pub fn unreachable(&self) {
+        llvm!(core::LLVMBuildUnreachable(self.0));
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        llvm!(core::LLVMDisposeBuilder(self.0));
+    }
+}

@@ -1,0 +1,100 @@
+//! Source locations and other metadata of instructions.
+
+use std::path::{Path, PathBuf};
+
+use llvm_sys::debuginfo::LLVMMetadataKind;
+use llvm_sys::prelude::LLVMMetadataRef;
+
+use super::{Type, Value, context, copy_text};
+
+/// A place in a source file, and the call that inlined it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct DebugLocation(LLVMMetadataRef);
+
+impl Value {
+    pub fn location(self) -> Option<DebugLocation> {
+        DebugLocation::non_null(llvm!(debuginfo::LLVMInstructionGetDebugLoc(self.0)))
+    }
+
+    pub fn set_location(self, location: Option<DebugLocation>) {
+        let raw = location.map_or(std::ptr::null_mut(), |location| location.0);
+        llvm!(debuginfo::LLVMInstructionSetDebugLoc(self.0, raw));
+    }
+
+    /// Attaches a hint, such as `llvm.loop.unroll.count`, to the loop that these branches close.
+    pub fn set_loop_hint(latches: &[Self], name: &str, number: Option<u32>) {
+        let node = |parts: &mut [LLVMMetadataRef]| {
+            llvm!(core::LLVMMDNodeInContext2(context(), parts.as_mut_ptr(), parts.len()))
+        };
+        let name = llvm!(core::LLVMMDStringInContext2(context(), name.as_ptr().cast(), name.len()));
+        let number = number.map(|number| Type::int(32).constant(number.into()));
+        let number = number.map(|number| llvm!(core::LLVMValueAsMetadata(number.0)));
+        let hint = node(&mut [name].into_iter().chain(number).collect::<Vec<_>>());
+        // A loop's node names itself first, which makes it unique.
+        let itself = llvm!(debuginfo::LLVMTemporaryMDNode(context(), std::ptr::null_mut(), 0));
+        let identity = node(&mut [itself, hint]);
+        llvm!(debuginfo::LLVMMetadataReplaceAllUsesWith(itself, identity));
+        let identity = llvm!(core::LLVMMetadataAsValue(context(), identity));
+        let kind = llvm!(core::LLVMGetMDKindIDInContext(context(), c"llvm.loop".as_ptr(), 9));
+        for latch in latches {
+            llvm!(core::LLVMSetMetadata(latch.0, kind, identity));
+        }
+    }
+}
+
+impl DebugLocation {
+    fn non_null(raw: LLVMMetadataRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Self(raw))
+    }
+
+    /// This location, then each call that inlined it, outwards.
+    pub fn frames(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |frame| {
+            Self::non_null(llvm!(debuginfo::LLVMDILocationGetInlinedAt(frame.0)))
+        })
+    }
+
+    /// 0 where the optimiser merged several lines.
+    pub fn line(self) -> u32 {
+        llvm!(debuginfo::LLVMDILocationGetLine(self.0))
+    }
+
+    pub fn column(self) -> u32 {
+        llvm!(debuginfo::LLVMDILocationGetColumn(self.0))
+    }
+
+    fn scope(self) -> LLVMMetadataRef {
+        llvm!(debuginfo::LLVMDILocationGetScope(self.0))
+    }
+
+    /// The file as rustc names it: relative to the workspace for the user's own crates.
+    pub fn file_name(self) -> String {
+        let file = llvm!(debuginfo::LLVMDIScopeGetFile(self.scope()));
+        let mut len = 0;
+        let start = llvm!(debuginfo::LLVMDIFileGetFilename(file, &mut len));
+        copy_text(start, len as usize)
+    }
+
+    pub fn path(self) -> PathBuf {
+        let file = llvm!(debuginfo::LLVMDIScopeGetFile(self.scope()));
+        let mut len = 0;
+        let start = llvm!(debuginfo::LLVMDIFileGetDirectory(file, &mut len));
+        Path::new(&copy_text(start, len as usize)).join(self.file_name())
+    }
+
+    /// The name of the function whose source holds this location.
+    pub fn function_name(self) -> String {
+        // Every scope keeps its parent in operand 1, and a subprogram its name in operand 2.
+        let mut scope = Value(llvm!(core::LLVMMetadataAsValue(context(), self.scope())));
+        while !matches!(
+            llvm!(debuginfo::LLVMGetMetadataKind(llvm_sys::core::LLVMValueAsMetadata(scope.0))),
+            LLVMMetadataKind::LLVMDISubprogramMetadataKind
+        ) {
+            scope = scope.operand(1);
+        }
+        let mut len = 0;
+        let name = Value::non_null(scope.operand(2).0);
+        let start = name.map(|name| llvm!(core::LLVMGetMDString(name.0, &mut len)));
+        start.map(|start| copy_text(start, len as usize)).unwrap_or_default()
+    }
+}

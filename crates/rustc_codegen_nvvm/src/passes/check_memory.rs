@@ -1,0 +1,115 @@
+//! Refuses uses of shared and constant memory that the hardware cannot honour.
+
+use crate::analysis::call_graph::{self, CallGraph};
+use crate::diagnostic::{Diagnostic, Outcome, outcome};
+use crate::ir::{Module, Opcode, Space, Value};
+use crate::unit::Unit;
+
+const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+pub const MAX_CONSTANT_BYTES: u64 = 64 << 10;
+
+pub fn run(unit: &mut Unit) -> Outcome {
+    let in_space = |space| {
+        let variables = unit.module.variables().into_iter();
+        variables.filter(|variable| variable.space() == Some(space)).collect::<Vec<_>>()
+    };
+    let (shared, constant) = (in_space(Space::Shared), in_space(Space::Constant));
+    let mut errors = too_much_shared(&shared, unit);
+    errors.extend(shared.iter().filter(|variable| is_in_an_initializer(**variable)).map(
+        |&variable| {
+            Diagnostic::new(format!(
+                "a static holds the address of the shared `{}`",
+                variable.rust_name()
+            ))
+            .at_use_of(variable, unit)
+            .help(
+                "take the address inside the kernel; shared memory exists only while a block runs",
+            )
+        },
+    ));
+    if footprint(&constant, &unit.module) > MAX_CONSTANT_BYTES {
+        errors.push(
+            over_limit("this crate", "constant", &constant, MAX_CONSTANT_BYTES, unit).help(
+                "remove `#[address_space(constant)]` from some; global memory has no such limit",
+            ),
+        );
+    }
+    let stores = unit
+        .module
+        .instructions()
+        .into_iter()
+        .filter_map(|store| Some((store, written_address(store)?)));
+    errors.extend(
+        stores.filter(|(_, address)| address.base_object().space() == Some(Space::Constant)).map(
+            |(store, _)| {
+                Diagnostic::new("a kernel cannot write to constant memory")
+                    .at(store, unit)
+                    .help("write it from the host, or use `#[address_space(global)]`")
+            },
+        ),
+    );
+    outcome(errors)
+}
+
+/// The bytes that `variables` take, with padding.
+pub fn footprint(variables: &[Value], module: &Module) -> u64 {
+    variables.iter().fold(0, |end, variable| {
+        end.next_multiple_of(variable.alignment().max(1).into())
+            + module.size_of(variable.content_type())
+    })
+}
+
+fn too_much_shared(shared: &[Value], unit: &Unit) -> Vec<Diagnostic> {
+    if footprint(shared, &unit.module) <= MAX_STATIC_SHARED_BYTES {
+        return Vec::new();
+    }
+    let graph = CallGraph::new(&unit.module);
+    let users: Vec<Vec<Value>> =
+        shared.iter().map(|&variable| call_graph::instructions_using(variable)).collect();
+    let check = |kernel: Value| {
+        let functions = graph.reachable_from(kernel);
+        let used = shared
+            .iter()
+            .zip(&users)
+            .filter(|(_, users)| users.iter().any(|user| functions.contains(&user.function())));
+        let used: Vec<Value> = used.map(|(&variable, _)| variable).collect();
+        (footprint(&used, &unit.module) > MAX_STATIC_SHARED_BYTES).then(|| {
+            over_limit(&format!("kernel `{}`", kernel.name()), "static shared", &used, MAX_STATIC_SHARED_BYTES, unit)
+                .help("use smaller tiles, or dynamic shared memory, which newer devices allow to be larger")
+        })
+    };
+    unit.module.kernels().into_iter().filter_map(check).collect()
+}
+
+fn over_limit(who: &str, memory: &str, variables: &[Value], limit: u64, unit: &Unit) -> Diagnostic {
+    let size = |variable: &Value| unit.module.size_of(variable.content_type());
+    let bytes = footprint(variables, &unit.module);
+    let largest = variables.iter().copied().max_by_key(size).expect("something is over the limit");
+    let error = Diagnostic::new(format!(
+        "{who} needs {bytes} bytes of {memory} memory; the limit is {limit}"
+    ));
+    variables.iter().filter(|variable| size(variable) > 0).fold(
+        error.at_use_of(largest, unit),
+        |error, variable| {
+            error.note(format!("`{}` takes {} bytes", variable.rust_name(), size(variable)))
+        },
+    )
+}
+
+fn is_in_an_initializer(constant: Value) -> bool {
+    constant
+        .users()
+        .into_iter()
+        .any(|user| user.is_variable() || (user.is_constant() && is_in_an_initializer(user)))
+}
+
+fn written_address(instruction: Value) -> Option<Value> {
+    let fills_memory = || {
+        instruction.called_function().is_some_and(|callee| callee.name().starts_with("llvm.mem"))
+    };
+    match instruction.opcode()? {
+        Opcode::LLVMStore => Some(instruction.operand(1)),
+        Opcode::LLVMCall if fills_memory() => Some(instruction.operand(0)),
+        _ => None,
+    }
+}

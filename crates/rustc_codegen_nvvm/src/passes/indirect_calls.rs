@@ -1,0 +1,71 @@
+//! Turns a call through a pointer into a choice among the functions of its signature.
+//!
+//! ptxas gives a kernel with an indirect call the registers of the hungriest function whose address
+//! is taken anywhere in the module, and cannot size its stack. With direct calls it knows better,
+//! and small targets are inlined.
+
+use cust_core::abi::marker;
+
+use crate::analysis::call_graph;
+use crate::diagnostic::Outcome;
+use crate::ir::{Builder, Module, Place, Predicate, Type, Value};
+use crate::unit::Unit;
+
+/// Past this many, a chain of comparisons costs more than the indirect call.
+const MAX_TARGETS: usize = 64;
+
+pub fn run(unit: &mut Unit) -> Outcome {
+    let module = &unit.module;
+    // Another module can pass its own functions to a visible one.
+    let is_visible = |function: &Value| {
+        !function.is_local() && !function.is_kernel() && function.name() != marker::REPORT_SITE
+    };
+    if module.defined_functions().iter().any(is_visible) {
+        return Ok(());
+    }
+    let address_taken = call_graph::address_taken_functions(module);
+    let mut dispatchers: Vec<(Type, Value)> = Vec::new();
+    for call in module.instructions().into_iter().filter(|call| call.is_indirect_call()) {
+        let signature = call.call_type();
+        let targets: Vec<Value> = address_taken
+            .iter()
+            .copied()
+            .filter(|target| target.content_type() == signature)
+            .collect();
+        let passes_copies = (0..signature.params().len())
+            .any(|index| call.has_attribute(Place::Param(index), "byval"));
+        if targets.len() > MAX_TARGETS || passes_copies {
+            continue;
+        }
+        if !dispatchers.iter().any(|(known, _)| *known == signature) {
+            dispatchers.push((signature, build_dispatcher(signature, &targets, module)));
+        }
+        let (_, dispatcher) =
+            dispatchers.iter().find(|(known, _)| *known == signature).expect("just added");
+        let arguments = [call.callee().into_iter().collect(), call.arguments()].concat();
+        call.replace_with(Builder::before(call).call(*dispatcher, &arguments));
+    }
+    Ok(())
+}
+
+/// A function that takes the pointer first, and traps if it is none of `targets`.
+fn build_dispatcher(signature: Type, targets: &[Value], module: &Module) -> Value {
+    let params = [vec![Type::pointer()], signature.params()].concat();
+    let dispatcher = module.add_function("dispatch", Type::function(signature.result(), &params));
+    dispatcher.make_local();
+    dispatcher.add_attribute(Place::Function, "convergent");
+    let params = dispatcher.params();
+    let mut test = dispatcher.append_block("test");
+    for &target in targets {
+        let (found, next) = (dispatcher.append_block("found"), dispatcher.append_block("test"));
+        let builder = Builder::at_end(test);
+        builder.branch(builder.compare(Predicate::LLVMIntEQ, params[0], target), found, next);
+        let builder = Builder::at_end(found);
+        builder.return_value(builder.call(target, &params[1..]));
+        test = next;
+    }
+    let builder = Builder::at_end(test);
+    builder.call(module.declare("llvm.trap", Type::function(Type::void(), &[])), &[]);
+    builder.unreachable();
+    dispatcher
+}

@@ -1,0 +1,77 @@
+//! The list of passes. Each has a file of its own, whose first lines say what it is for.
+
+mod address_spaces;
+mod atomic_scopes;
+mod atomics;
+mod check_features;
+mod check_memory;
+mod check_symbols;
+mod constant_tables;
+mod contraction;
+mod convergence;
+mod current_kernel;
+mod entries;
+mod function_attributes;
+mod indirect_calls;
+mod internalize;
+mod line_numbers;
+mod math;
+mod optimize;
+mod panic_messages;
+mod panic_sites;
+mod resources;
+mod shared_markers;
+mod unroll;
+
+pub use panic_messages::PanicMessage;
+
+use crate::diagnostic::Outcome;
+use crate::link::Linker;
+use crate::unit::Unit;
+
+type Pass = fn(&mut Unit) -> Outcome;
+
+/// These decide what else is needed, so they run again after each piece of code is linked.
+const WHILE_LINKING: &[Pass] = &[panic_messages::intercept, math::run];
+
+const PIPELINE: &[Pass] = &[
+    entries::run,
+    internalize::run,
+    address_spaces::run,
+    shared_markers::run,
+    function_attributes::run,
+    convergence::run,
+    contraction::run,
+    panic_messages::resolve,
+    optimize::inline,
+    panic_messages::finish,
+    atomic_scopes::run,
+    unroll::run,
+    indirect_calls::run,
+    optimize::run,
+    panic_sites::run,
+    current_kernel::run,
+    atomics::run,
+    constant_tables::run,
+    optimize::clean_up,
+    check_symbols::run,
+    check_memory::run,
+    check_features::run,
+    resources::run,
+    line_numbers::run,
+];
+
+pub fn link(unit: &mut Unit, linker: &mut Linker) -> Outcome {
+    while linker.link_next(unit)? {
+        WHILE_LINKING.iter().try_for_each(|pass| pass(unit))?;
+    }
+    Ok(())
+}
+
+pub fn run(unit: &mut Unit) -> Outcome {
+    PIPELINE.iter().try_for_each(|pass| pass(unit))?;
+    if let Err(problem) = unit.module.verify() {
+        panic!("a pass left invalid IR: {problem}");
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! The state that the passes share.
+
+use cust_core::manifest::{Manifest, MathLibrary};
+use rustc_codegen_nvvm::{Options, PtxVersion};
+
+use crate::ir::{self, DebugLocation, Machine, Module, Value};
+use crate::passes::PanicMessage;
+
+/// The first PTX with the warp operations that take a mask. Every supported driver is newer.
+const OLDEST_PTX: PtxVersion = PtxVersion(6, 0);
+
+/// One kernel crate on its way to PTX.
+pub struct Unit {
+    pub crate_name: String,
+    pub options: Options,
+    pub machine: Machine,
+    pub module: Module,
+    pub manifest: Manifest,
+    /// The oldest PTX that serves what has been seen so far.
+    pub ptx_version: PtxVersion,
+    /// The messages that panic markers refer to by index.
+    pub panic_messages: Vec<PanicMessage>,
+}
+
+impl Unit {
+    pub fn new(crate_name: &str, options: Options, math: MathLibrary) -> Self {
+        ir::set_process_options(&llvm_options(&options));
+        let ptx_version = options.target.oldest_ptx.max(OLDEST_PTX);
+        let machine = Machine::new(&options.target.name, ptx_version);
+        Self {
+            crate_name: crate_name.into(),
+            module: Module::new(&machine),
+            machine,
+            options,
+            manifest: Manifest {
+                math,
+                heap_bytes: 0,
+                kernels: Vec::new(),
+                panic_sites: Vec::new(),
+            },
+            ptx_version,
+            panic_messages: Vec::new(),
+        }
+    }
+
+    /// Runs some of LLVM's own passes.
+    pub fn run(&self, pipeline: &str) {
+        self.machine.run(&self.module, pipeline);
+    }
+
+    pub fn is_user_code(&self, location: DebugLocation) -> bool {
+        let path = location.path();
+        !self.options.library_dirs.iter().any(|folder| path.starts_with(folder))
+    }
+
+    /// The innermost line of the user's own code that `instruction` came from.
+    pub fn user_frame(&self, instruction: Value) -> Option<DebugLocation> {
+        instruction
+            .location()?
+            .frames()
+            .find(|&frame| frame.line() != 0 && self.is_user_code(frame))
+    }
+}
+
+fn llvm_options(options: &Options) -> Vec<String> {
+    let mut flags = vec![
+        // Shared, constant and local addresses fit one register.
+        "-nvptx-short-ptr".to_owned(),
+        "-unroll-partial-threshold=600".to_owned(),
+    ];
+    flags.extend(options.fast_div.then(|| "-nvptx-prec-divf32=1".to_owned()));
+    flags.extend(options.fast_sqrt.then(|| "-nvptx-prec-sqrtf32=0".to_owned()));
+    flags
+}
