@@ -1,0 +1,269 @@
+//! One build from start to end: bitcode, PTX, the assembler's check, the copies.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rustc_codegen_nvvm::{Options, Panics, PtxVersion, Request};
+
+use crate::backend::Backend;
+use crate::build_script::BuildScript;
+use crate::cache::{fingerprint, lock, setting, write_atomically};
+use crate::device_cargo::{Bitcode, DeviceCargo, KernelCrate};
+use crate::error::{CudaBuilderError, Result, cannot};
+use crate::ptxas::{self, Assembled};
+use crate::toolchain::Toolchain;
+use crate::{
+    CudaBuilder, DebugInfo, EmitOption, MathLibrary, NvvmArch, PanicReports, nvidia, sysroot,
+};
+
+const FOLDER: &str = "cuda-builder";
+
+pub struct Artifact {
+    pub crate_name: String,
+    pub arch: NvvmArch,
+    /// The copy, if one was asked for.
+    pub ptx_file: PathBuf,
+    /// The target folder of the kernel crate's workspace.
+    pub target_dir: PathBuf,
+    pub assembled: Option<Assembled>,
+    pub was_fresh: bool,
+}
+
+/// What a build needs before it can run cargo.
+struct Setup {
+    arch: NvvmArch,
+    newest_ptx: Option<PtxVersion>,
+    toolchain: Toolchain,
+    kernels: KernelCrate,
+    sysroot: PathBuf,
+    target_dir: PathBuf,
+}
+
+impl Setup {
+    fn new(settings: &CudaBuilder, script: Option<&BuildScript>) -> Result<Self> {
+        if settings.optix {
+            return Err(CudaBuilderError::InvalidOption(
+                "OptiX is not supported; remove `optix(true)`".into(),
+            ));
+        }
+        let arch = parsed_setting("WARPSMITH_ARCH", str::parse)?.unwrap_or(settings.arch);
+        let newest_ptx = parsed_setting("WARPSMITH_MAX_PTX", |text| {
+            text.parse().map_err(|()| format!("`{text}` is not a PTX version such as 6.5"))
+        })?;
+        let folder = settings
+            .path_to_crate
+            .canonicalize()
+            .ok()
+            .filter(|folder| folder.join("Cargo.toml").is_file());
+        let folder = folder.ok_or_else(|| {
+            CudaBuilderError::CratePathDoesntExist(settings.path_to_crate.clone())
+        })?;
+        let toolchain = Toolchain::obtain()?;
+        let kernels = KernelCrate::find(&folder, &toolchain)?;
+        let target_dir =
+            script.map_or_else(|| kernels.target_dir.clone(), BuildScript::target_dir).join(FOLDER);
+        Ok(Self {
+            arch,
+            newest_ptx,
+            sysroot: sysroot::obtain(&toolchain)?,
+            toolchain,
+            kernels,
+            target_dir,
+        })
+    }
+
+    fn cargo<'a>(&'a self, settings: &'a CudaBuilder) -> DeviceCargo<'a> {
+        let Self { arch, newest_ptx, toolchain, kernels, sysroot, target_dir } = self;
+        DeviceCargo {
+            toolchain,
+            sysroot,
+            kernels,
+            settings,
+            arch: *arch,
+            newest_ptx: *newest_ptx,
+            target_dir,
+        }
+    }
+}
+
+/// Lints the crate and its workspace dependencies as the device sees them, denying warnings.
+pub fn clippy(settings: &CudaBuilder) -> Result<()> {
+    Setup::new(settings, None)?.cargo(settings).clippy()
+}
+
+pub fn build(settings: &CudaBuilder) -> Result<Artifact> {
+    let script = BuildScript::current();
+    let libdevice = libdevice(settings.math)?;
+    let setup = Setup::new(settings, script.as_ref())?;
+    let backend = Backend::obtain(&setup.toolchain)?;
+
+    // Builds for other architectures or features leave their archive under the same name.
+    let _only_build = lock(&setup.target_dir)?;
+    let lock_file = setup.kernels.workspace_root.join("Cargo.lock");
+    let had_lock_file = lock_file.exists();
+    let bitcode = setup.cargo(settings).build_bitcode()?;
+    let request = request(settings, &setup, &bitcode, libdevice);
+    let (assembled, notices) = generate_unless_fresh(&request, &backend)?;
+
+    for notice in notices.iter().flatten().filter(|_| settings.math == MathLibrary::Auto) {
+        if script.is_some() {
+            println!("cargo:warning={notice}")
+        } else {
+            eprintln!("note: {notice}")
+        }
+    }
+    let ptx_file = deliver(settings, &request)?;
+    if let Some(script) = script {
+        // If libdevice is fetched later, the kernels should get it.
+        let tools = nvidia::tools_dir().ok().filter(|folder| folder.is_dir());
+        let inputs =
+            bitcode.inputs.iter().chain(&backend.sources).chain(&request.libdevice).chain(&tools);
+        inputs.for_each(|input| script.watch(input));
+        if had_lock_file {
+            script.watch(&lock_file)
+        } else {
+            script.watch_output(&lock_file)
+        }
+        settings.ptx_file_copy_path.iter().for_each(|copy| script.watch_output(copy));
+    }
+    let Setup { arch, kernels, .. } = setup;
+    Ok(Artifact {
+        crate_name: kernels.name,
+        arch,
+        ptx_file,
+        target_dir: kernels.target_dir,
+        assembled,
+        was_fresh: notices.is_none(),
+    })
+}
+
+fn parsed_setting<T>(name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    let parsed = setting(name).map(|value| parse(&value.to_string_lossy())).transpose();
+    parsed.map_err(|cause| CudaBuilderError::InvalidOption(format!("{name}: {cause}")))
+}
+
+fn libdevice(wanted: MathLibrary) -> Result<Option<PathBuf>> {
+    if wanted == MathLibrary::Libm {
+        return Ok(None);
+    }
+    match nvidia::find_libdevice()? {
+        None if wanted == MathLibrary::Libdevice => Err(CudaBuilderError::Environment(
+            "this project pins NVIDIA's libdevice, which is not on this machine; run \
+             `cargo warpsmith setup`, or set WARPSMITH_LIBDEVICE to libdevice.10.bc"
+                .into(),
+        )),
+        found => Ok(found),
+    }
+}
+
+fn request(
+    settings: &CudaBuilder,
+    setup: &Setup,
+    bitcode: &Bitcode,
+    libdevice: Option<PathBuf>,
+) -> Request {
+    let default_reports = if settings.release { PanicReports::Brief } else { PanicReports::Full };
+    let options = Options {
+        target: setup.arch.target(setup.newest_ptx),
+        optimize: settings.nvvm_opts,
+        panics: match settings.panic_reports.unwrap_or(default_reports) {
+            PanicReports::Off => Panics::Trap,
+            PanicReports::Brief => Panics::Sites,
+            PanicReports::Full => Panics::Formatted,
+        },
+        contract: settings.fma_contraction,
+        flush_subnormals: settings.ftz,
+        fast_sqrt: settings.fast_sqrt,
+        fast_div: settings.fast_div,
+        override_libm: settings.override_libm,
+        tables_in_constant_memory: settings.use_constant_memory_space,
+        line_info: settings.generate_line_info || settings.debug == DebugInfo::LineTables,
+        heap_bytes: settings.heap_size,
+        stack_bytes: settings.stack_size,
+        library_dirs: [&bitcode.library_dirs[..], &[sysroot::VIRTUAL_SOURCE_DIR.into()]].concat(),
+    };
+    let variant = fingerprint((
+        &setup.kernels.manifest,
+        &settings.build_args,
+        settings.release,
+        &libdevice,
+        format!("{options:?}"),
+    ));
+    let ptx_file = setup
+        .target_dir
+        .join("ptx")
+        .join(variant)
+        .join(setup.kernels.name.replace('-', "_") + ".ptx");
+    let wants_text =
+        settings.emit == Some(EmitOption::LlvmIr) || settings.final_module_path.is_some();
+    Request {
+        crate_name: setup.kernels.name.clone(),
+        archive: bitcode.archive.clone(),
+        llvm_ir_file: wants_text.then(|| ptx_file.with_extension("ll")),
+        llvm_bitcode_file: (settings.emit == Some(EmitOption::Bitcode))
+            .then(|| ptx_file.with_extension("bc")),
+        ptx_file,
+        libdevice,
+        options,
+    }
+}
+
+/// Returns what ptxas said, and the back end's notices if it had to run.
+fn generate_unless_fresh(
+    request: &Request,
+    backend: &Backend,
+) -> Result<(Option<Assembled>, Option<Vec<String>>)> {
+    let state_of =
+        |path: &Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+    let files = [Some(&request.archive), request.libdevice.as_ref()].map(|path| state_of(path?));
+    let inputs = fingerprint((
+        format!("{request:?}"),
+        files,
+        &backend.program,
+        nvidia::find_programs("ptxas")?,
+    ));
+
+    let stamp_file = request.ptx_file.with_extension("stamp");
+    let stamp = fs::read(&stamp_file)
+        .ok()
+        .and_then(|json| serde_json::from_slice::<(String, Option<Assembled>)>(&json).ok());
+    let mut outputs = [&request.ptx_file]
+        .into_iter()
+        .chain(&request.llvm_ir_file)
+        .chain(&request.llvm_bitcode_file);
+    if let Some((_, assembled)) =
+        stamp.filter(|(stamped, _)| *stamped == inputs && outputs.all(|file| file.exists()))
+    {
+        return Ok((assembled, None));
+    }
+    write_atomically(&stamp_file, b"").map_err(cannot("write", &stamp_file))?;
+    let notices = backend.run(request)?;
+    let assembled = ptxas::assemble(&request.ptx_file, &request.options.target.name)?;
+    let stamp = serde_json::to_vec(&(inputs, &assembled)).expect("the request had these paths too");
+    write_atomically(&stamp_file, &stamp).map_err(cannot("write", &stamp_file))?;
+    Ok((assembled, Some(notices)))
+}
+
+/// Makes the copies that were asked for, and returns the path of the PTX.
+fn deliver(settings: &CudaBuilder, request: &Request) -> Result<PathBuf> {
+    let copy = |from: &Path, to: &Path| {
+        fs::read(from).and_then(|content| write_atomically(to, &content)).map_err(|cause| {
+            CudaBuilderError::FailedToCopyPtxFile(std::io::Error::new(
+                cause.kind(),
+                format!("{}: {cause}", to.display()),
+            ))
+        })
+    };
+    if let (Some(from), Some(to)) = (&request.llvm_ir_file, &settings.final_module_path) {
+        copy(from, to)?;
+    }
+    let Some(destination) = &settings.ptx_file_copy_path else {
+        return Ok(request.ptx_file.clone());
+    };
+    copy(&request.ptx_file, destination)?;
+    if let Some(kind) = settings.emit {
+        let extension = if kind == EmitOption::LlvmIr { "ll" } else { "bc" };
+        copy(&request.ptx_file.with_extension(extension), &destination.with_extension(extension))?;
+    }
+    Ok(destination.clone())
+}

@@ -1,0 +1,66 @@
+//! The per-user cache, and writing files so that concurrent builds never see half of one.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{CudaBuilderError, Result, cannot};
+
+/// An environment variable, unless it is empty.
+pub fn setting(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub fn path_setting(name: &str) -> Option<PathBuf> {
+    std::path::absolute(setting(name)?).ok()
+}
+
+/// Where the back end, the device's `core` and fetched tools are kept.
+pub fn cache_dir() -> Result<PathBuf> {
+    let of_user =
+        || path_setting("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    path_setting("WARPSMITH_CACHE_DIR").or_else(|| Some(of_user()?.join("warpsmith"))).ok_or_else(
+        || {
+            CudaBuilderError::Environment(
+                "there is no home folder for the cache; set WARPSMITH_CACHE_DIR".into(),
+            )
+        },
+    )
+}
+
+/// Makes `folder` and waits for its lock, which lasts until the file is dropped.
+pub fn lock(folder: &Path) -> Result<File> {
+    fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+    let path = folder.join(".warpsmith-lock");
+    let file = File::create(&path).map_err(cannot("create", &path))?;
+    file.lock().map_err(cannot("lock", &path))?;
+    Ok(file)
+}
+
+pub fn fingerprint(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// Gives `path` this content in one step, and leaves it untouched if it has it already.
+pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    if fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        // A pipe or a device must be written to, not replaced.
+        return fs::write(path, content);
+    }
+    if fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let mut draft =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    draft.write_all(content)?;
+    draft.persist(&path)?;
+    Ok(())
+}

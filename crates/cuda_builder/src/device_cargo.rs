@@ -1,0 +1,213 @@
+//! Runs cargo on the kernel crate, for the device.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rustc_codegen_nvvm::PtxVersion;
+use serde::Deserialize;
+
+use crate::error::{CudaBuilderError, Result, cannot};
+use crate::rustc_messages::{Diagnostic, Reporter};
+use crate::sysroot::{CODEGEN_FLAGS, TARGET};
+use crate::toolchain::{Toolchain, use_target_dir};
+use crate::{CudaBuilder, NvvmArch};
+
+const KERNEL_FLAGS: [&str; 4] = [
+    // Nothing is linked, not even a dependency that is also a `cdylib`.
+    "-Clinker=true",
+    "-Aexplicit_builtin_cfgs_in_flags",
+    // Kernel crates may omit `#![no_std]`. Those that have it get a lint, which is never shown.
+    "-Zcrate-attr=no_std",
+    "--force-warn=unused_attributes",
+];
+
+/// Whatever the user's profile says.
+const PROFILE_SETTINGS: [&str; 4] =
+    ["panic='abort'", "lto='off'", "strip=false", "split-debuginfo='off'"];
+
+/// Older drivers have only the first generation of dynamic parallelism.
+const FIRST_PTX_OF_CUDA_12: PtxVersion = PtxVersion(8, 0);
+
+pub struct KernelCrate {
+    pub name: String,
+    pub manifest: PathBuf,
+    pub workspace_root: PathBuf,
+    pub target_dir: PathBuf,
+}
+
+/// The crate and all its dependencies as one archive of bitcode.
+pub struct Bitcode {
+    pub archive: PathBuf,
+    /// The local files that it was built from.
+    pub inputs: Vec<PathBuf>,
+    /// The sources of `cuda_std` and of crates from a registry.
+    pub library_dirs: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+    workspace_root: PathBuf,
+    target_directory: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    name: String,
+    manifest_path: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct CargoTarget {
+    name: String,
+    crate_types: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Built {
+    package_id: String,
+    manifest_path: PathBuf,
+    target: CargoTarget,
+    filenames: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+enum Message {
+    CompilerArtifact(Built),
+    CompilerMessage { manifest_path: PathBuf, target: CargoTarget, message: Diagnostic },
+}
+
+impl KernelCrate {
+    pub fn find(folder: &Path, toolchain: &Toolchain) -> Result<Self> {
+        let manifest = folder.join("Cargo.toml");
+        let mut cargo = toolchain.cargo();
+        cargo.current_dir(folder).args(["metadata", "--no-deps", "--format-version=1"]);
+        cargo.envs(
+            crate::cache::path_setting("CARGO_TARGET_DIR")
+                .map(|folder| ("CARGO_TARGET_DIR", folder)),
+        );
+        let output = cargo.output().map_err(cannot("run", cargo.get_program()))?;
+        let Ok(metadata) = serde_json::from_slice::<Metadata>(&output.stdout) else {
+            eprint!("{}", String::from_utf8_lossy(&output.stderr));
+            return Err(CudaBuilderError::BuildFailed);
+        };
+        let package =
+            metadata.packages.into_iter().find(|package| package.manifest_path == manifest);
+        let package = package.ok_or_else(|| {
+            let folder = folder.display();
+            CudaBuilderError::InvalidOption(format!(
+                "{folder} is a workspace; name the folder of its kernel crate"
+            ))
+        })?;
+        Ok(Self {
+            name: package.name,
+            manifest,
+            workspace_root: metadata.workspace_root,
+            target_dir: metadata.target_directory,
+        })
+    }
+}
+
+/// Cargo, set up for one device build.
+pub struct DeviceCargo<'a> {
+    pub toolchain: &'a Toolchain,
+    pub sysroot: &'a Path,
+    pub kernels: &'a KernelCrate,
+    pub settings: &'a CudaBuilder,
+    pub arch: NvvmArch,
+    pub newest_ptx: Option<PtxVersion>,
+    pub target_dir: &'a Path,
+}
+
+impl DeviceCargo<'_> {
+    fn command(&self, subcommand: &str) -> Command {
+        let mut flags: Vec<String> =
+            CODEGEN_FLAGS.iter().chain(&KERNEL_FLAGS).map(|&flag| flag.into()).collect();
+        flags.push(format!("--sysroot={}", self.sysroot.display()));
+        let features = self.arch.all_target_features();
+        flags.extend(features.iter().map(|feature| format!("--cfg=target_feature=\"{feature}\"")));
+        flags.push("--check-cfg=cfg(target_feature, values(any()))".into());
+        if self.newest_ptx.is_some_and(|newest| newest < FIRST_PTX_OF_CUDA_12) {
+            flags.push("--cfg=warpsmith_cdp1".into());
+        }
+
+        let mut cargo = self.toolchain.cargo();
+        use_target_dir(&mut cargo, self.target_dir);
+        cargo.current_dir(self.kernels.manifest.parent().expect("a manifest has a folder"));
+        cargo.env("RUSTC_BOOTSTRAP", "1").env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+        let (profile, optimization) =
+            if self.settings.release { ("release", "opt-level=3") } else { ("dev", "opt-level=0") };
+        cargo.args([
+            subcommand,
+            "--quiet",
+            "--message-format=json",
+            "--lib",
+            "--target",
+            TARGET,
+            "--profile",
+            profile,
+        ]);
+        for setting in PROFILE_SETTINGS.into_iter().chain([optimization]) {
+            cargo.arg("--config").arg(format!("profile.{profile}.{setting}"));
+        }
+        cargo.arg("--package").arg(&self.kernels.name).args(&self.settings.build_args);
+        cargo
+    }
+
+    /// Shows rustc's diagnostics as they come, and returns what was built.
+    fn run(&self, cargo: &mut Command) -> Result<Vec<Built>> {
+        let mut child =
+            cargo.stdout(Stdio::piped()).spawn().map_err(cannot("run", cargo.get_program()))?;
+        let lines = BufReader::new(child.stdout.take().expect("stdout is piped")).lines();
+        let (mut built, mut reporter) = (Vec::new(), Reporter::default());
+        for message in
+            lines.map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok())
+        {
+            match message {
+                Message::CompilerMessage { manifest_path, target, message } => {
+                    reporter.show(&message, &target.name, manifest_path == self.kernels.manifest);
+                }
+                Message::CompilerArtifact(artifact) => built.push(artifact),
+            }
+        }
+        let succeeded = child.wait().is_ok_and(|status| status.success());
+        succeeded.then_some(built).ok_or(CudaBuilderError::BuildFailed)
+    }
+
+    pub fn clippy(&self) -> Result<()> {
+        self.run(self.command("clippy").args(["--", "--deny=warnings"])).map(drop)
+    }
+
+    pub fn build_bitcode(&self) -> Result<Bitcode> {
+        let (mut archive, mut inputs, mut library_dirs) = (None, Vec::new(), Vec::new());
+        for built in self.run(self.command("rustc").arg("--crate-type=staticlib"))? {
+            if built.manifest_path == self.kernels.manifest
+                && built.target.crate_types == ["staticlib"]
+            {
+                archive = built.filenames.into_iter().next();
+            }
+            if built.package_id.starts_with("registry+") || built.target.name == "cuda_std" {
+                library_dirs.extend(built.manifest_path.parent().map(Path::to_owned));
+            }
+            if built.package_id.starts_with("path+") {
+                inputs.push(built.manifest_path);
+            }
+        }
+        let archive = archive.ok_or(CudaBuilderError::BuildFailed)?;
+        let list = archive.with_extension("d");
+        inputs.extend(prerequisites(&fs::read_to_string(&list).map_err(cannot("read", &list))?));
+        inputs.push(self.kernels.workspace_root.join("Cargo.toml"));
+        library_dirs.sort();
+        library_dirs.dedup();
+        Ok(Bitcode { archive, inputs, library_dirs })
+    }
+}
+
+/// The files after the colon of a make rule, in which a backslash protects a space.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let rule = rule.lines().next().unwrap_or_default().replace("\\ ", "\0");
+    rule.split(' ').skip(1).map(|file| file.replace('\0', " ").into()).collect()
+}

@@ -1,0 +1,203 @@
+//! [`CudaBuilder`] and its options.
+
+use std::path::{Path, PathBuf};
+
+use crate::{CudaBuilderError, NvvmArch};
+
+/// How much debug information the PTX carries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DebugInfo {
+    /// Only what [`CudaBuilder::generate_line_info`] asks for.
+    #[default]
+    None,
+    /// Source lines, whatever `generate_line_info` says.
+    LineTables,
+}
+
+/// A second file to write beside the PTX.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EmitOption {
+    /// The final LLVM IR as text, in a `.ll` file.
+    LlvmIr,
+    /// The final LLVM IR as bitcode, in a `.bc` file.
+    Bitcode,
+}
+
+/// Where `sin`, `exp` and the like come from. The two differ in the last bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MathLibrary {
+    /// libdevice if this machine has it, else `libm`, with a notice.
+    #[default]
+    Auto,
+    /// NVIDIA's libdevice; the build fails without it.
+    Libdevice,
+    /// The `libm` crate.
+    Libm,
+}
+
+/// What the host learns when a kernel panics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PanicReports {
+    /// Only that the launch failed.
+    Off,
+    /// The place, the thread, and the message with up to three integers. Other arguments show as
+    /// `{}`. The default in release builds.
+    Brief,
+    /// The same with every argument formatted, which costs registers. The default otherwise.
+    Full,
+}
+
+/// The settings of one build. Each field has a setter, which documents it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct CudaBuilder {
+    pub(crate) path_to_crate: PathBuf,
+    pub ptx_file_copy_path: Option<PathBuf>,
+    pub final_module_path: Option<PathBuf>,
+    pub build_args: Vec<String>,
+    pub arch: NvvmArch,
+    pub release: bool,
+    pub nvvm_opts: bool,
+    pub fma_contraction: bool,
+    pub override_libm: bool,
+    pub generate_line_info: bool,
+    pub debug: DebugInfo,
+    pub ftz: bool,
+    pub fast_sqrt: bool,
+    pub fast_div: bool,
+    pub optix: bool,
+    pub use_constant_memory_space: bool,
+    pub emit: Option<EmitOption>,
+    pub math: MathLibrary,
+    pub panic_reports: Option<PanicReports>,
+    pub heap_size: Option<u64>,
+    pub stack_size: Option<u32>,
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $field:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $field(mut self, $field: $type) -> Self {
+            self.$field = $field.into();
+            self
+        }
+    )*};
+}
+
+impl CudaBuilder {
+    /// A release build of the crate in this folder, for `Compute75`.
+    pub fn new(path_to_crate_root: impl AsRef<Path>) -> Self {
+        Self {
+            path_to_crate: path_to_crate_root.as_ref().into(),
+            ptx_file_copy_path: None,
+            final_module_path: None,
+            build_args: Vec::new(),
+            arch: NvvmArch::default(),
+            release: true,
+            nvvm_opts: true,
+            fma_contraction: true,
+            override_libm: true,
+            generate_line_info: true,
+            debug: DebugInfo::None,
+            ftz: false,
+            fast_sqrt: false,
+            fast_div: false,
+            optix: false,
+            use_constant_memory_space: false,
+            emit: None,
+            math: MathLibrary::Auto,
+            panic_reports: None,
+            heap_size: None,
+            stack_size: None,
+        }
+    }
+
+    setters! {
+        /// The oldest GPU that the PTX is to run on. `WARPSMITH_ARCH` overrides it.
+        arch: NvvmArch;
+        /// Whether to run the optimiser. Small functions are inlined either way.
+        nvvm_opts: bool;
+        /// Whether `a * b + c` may round once, as in nvcc. Off gives the CPU's bits. Default: on.
+        fma_contraction: bool;
+        /// Whether calls to the `libm` crate go to libdevice, where it is used. Square roots, `fma`
+        /// and rounding go to the hardware either way. Default: on.
+        override_libm: bool;
+        /// Whether the PTX names source lines. It costs no speed. Default: on.
+        generate_line_info: bool;
+        /// See [`DebugInfo`].
+        debug: DebugInfo;
+        /// Whether subnormal `f32` values count as zero.
+        ftz: bool;
+        /// Whether `f32` square roots are approximate.
+        fast_sqrt: bool;
+        /// Whether `f32` divisions are approximate, within 2 units in the last place.
+        fast_div: bool;
+        /// OptiX is not supported: `true` makes the build fail and say so.
+        optix: bool;
+        /// Whether immutable statics go to constant memory, as far as its 64 KB last.
+        use_constant_memory_space: bool;
+        /// See [`MathLibrary`].
+        math: MathLibrary;
+        /// See [`PanicReports`].
+        panic_reports: PanicReports;
+        /// The bytes of device heap that the host reserves if a kernel allocates. Default: 32 MiB.
+        heap_size: u64;
+        /// The least bytes of stack that the host reserves for each thread of a kernel that
+        /// recurses. Default: room for about 16 levels.
+        stack_size: u32;
+    }
+
+    /// Whether to use cargo's release profile. Also sets [`nvvm_opts`](Self::nvvm_opts).
+    #[must_use]
+    pub fn release(self, release: bool) -> Self {
+        Self { release, nvvm_opts: release, ..self }
+    }
+
+    /// Where to put a copy of the PTX. Missing folders are made.
+    #[must_use]
+    pub fn copy_to(self, path: impl AsRef<Path>) -> Self {
+        Self { ptx_file_copy_path: Some(path.as_ref().into()), ..self }
+    }
+
+    /// Where to put the final LLVM IR, as text.
+    #[must_use]
+    pub fn final_module_path(self, path: impl AsRef<Path>) -> Self {
+        Self { final_module_path: Some(path.as_ref().into()), ..self }
+    }
+
+    /// Adds arguments for cargo, such as `["--features", "fast"]`.
+    #[must_use]
+    pub fn build_args(mut self, args: &[impl AsRef<str>]) -> Self {
+        self.build_args.extend(args.iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Whether to write the final LLVM IR beside the PTX, with the extension `ll`.
+    #[must_use]
+    pub fn emit_llvm_ir(self, emit: bool) -> Self {
+        self.emitting(EmitOption::LlvmIr, emit)
+    }
+
+    /// Whether to write the final bitcode beside the PTX, with the extension `bc`.
+    #[must_use]
+    pub fn emit_llvm_bitcode(self, emit: bool) -> Self {
+        self.emitting(EmitOption::Bitcode, emit)
+    }
+
+    fn emitting(self, kind: EmitOption, emit: bool) -> Self {
+        Self { emit: if emit { Some(kind) } else { self.emit.filter(|old| *old != kind) }, ..self }
+    }
+
+    /// Builds the PTX, unless nothing has changed, and returns its path.
+    ///
+    /// In a build script, it also tells cargo which files to watch.
+    pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
+        crate::build::build(&self).map(|artifact| artifact.ptx_file)
+    }
+}
