@@ -1,0 +1,70 @@
+//! What `#[kernel]` needs to know about a parameter's type.
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel parameter",
+    label = "every thread would get this same value",
+    note = "parameters must be `Copy`; for an output, take `*mut T` and write each element from one thread"
+)]
+pub trait KernelParam {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> KernelParam for T {}
+
+pub const fn check_param<T: KernelParam>() {}
+
+/// Goes by the type and not by its spelling, so that aliases work.
+#[cfg(target_os = "cuda")]
+pub mod device {
+    use core::marker::Freeze;
+
+    use cust_core::abi::{ParamClass, ParamDescriptor, Str};
+
+    pub const fn describe_param<T>(name: &'static str, rust_type: &'static str) -> ParamDescriptor {
+        let (name, rust_type) = (Str::new(name), Str::new(rust_type));
+        ParamDescriptor {
+            name,
+            rust_type,
+            size: size_of::<T>(),
+            align: align_of::<T>(),
+            class: T::CLASS,
+        }
+    }
+
+    trait Classify {
+        const CLASS: ParamClass;
+    }
+
+    impl<T> Classify for T {
+        default const CLASS: ParamClass = ParamClass::Bytes;
+    }
+
+    macro_rules! scalars {
+        ($class:ident: $($type:ty),*) => {$(
+            impl Classify for $type {
+                const CLASS: ParamClass = ParamClass::$class;
+            }
+        )*};
+    }
+    scalars!(Integer: bool, char, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+    scalars!(Float: f32, f64);
+
+    const fn by_width<T: ?Sized>(thin: ParamClass, wide: ParamClass) -> ParamClass {
+        if size_of::<*const T>() == size_of::<usize>() { thin } else { wide }
+    }
+
+    impl<T: ?Sized> Classify for *const T {
+        const CLASS: ParamClass = by_width::<T>(ParamClass::Pointer, ParamClass::Slice);
+    }
+
+    impl<T: ?Sized> Classify for *mut T {
+        const CLASS: ParamClass = <*const T>::CLASS;
+    }
+
+    impl<T: ?Sized> Classify for &T {
+        default const CLASS: ParamClass = <*const T>::CLASS;
+    }
+
+    impl<T: ?Sized + Freeze> Classify for &T {
+        const CLASS: ParamClass = by_width::<T>(ParamClass::FrozenPointer, ParamClass::FrozenSlice);
+    }
+}

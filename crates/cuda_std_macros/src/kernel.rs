@@ -1,0 +1,161 @@
+//! `#[kernel]`: leaves the function as it is, and describes it to the back end.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{
+    Error, Expr, FnArg, GenericParam, ItemFn, Lifetime, Pat, Result, ReturnType, Signature, Token,
+    Type, parse_quote,
+};
+
+#[derive(Default)]
+pub struct Options {
+    max_threads: Option<Expr>,
+    min_blocks: Option<Expr>,
+}
+
+impl Options {
+    pub fn parse(&mut self, option: &ParseNestedMeta) -> Result<()> {
+        if !option.path.is_ident("launch_bounds") {
+            return Err(option
+                .error("expected `launch_bounds(threads)` or `launch_bounds(threads, blocks)`"));
+        }
+        let bounds;
+        syn::parenthesized!(bounds in option.input);
+        self.max_threads = Some(bounds.parse()?);
+        if bounds.parse::<Option<Token![,]>>()?.is_some() && !bounds.is_empty() {
+            self.min_blocks = Some(bounds.parse()?);
+        }
+        Ok(())
+    }
+}
+
+struct Param {
+    name: String,
+    ty: Type,
+}
+
+pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
+    check(&function.sig)?;
+    crate::unroll::rewrite(&mut function)?;
+    let params = params(&function.sig)?;
+    let ident = &function.sig.ident;
+    let name = ident.unraw().to_string();
+
+    let checks = params
+        .iter()
+        .map(|Param { ty, .. }| quote_spanned!(ty.span()=> __private::check_param::<#ty>();));
+    let descriptions = params.iter().map(|Param { name, ty }| {
+        let written = as_written(ty);
+        quote!(__private::describe_param::<#ty>(#name, #written))
+    });
+    let types = params.iter().map(|param| &param.ty);
+    let pointers: Vec<_> =
+        (0..params.len()).map(|index| format_ident!("__argument_{index}")).collect();
+    let count = params.len();
+    let [max_threads, min_blocks] = [&options.max_threads, &options.min_blocks]
+        .map(|bound| bound.clone().unwrap_or(parse_quote!(0)));
+    let place = quote_spanned!(ident.span()=> line: ::core::line!(), column: ::core::column!(),);
+
+    Ok(quote! {
+        #[allow(dead_code)]
+        #function
+
+        const _: () = {
+            use ::cuda_std::__private;
+            #(#checks)*
+
+            #[cfg(target_os = "cuda")]
+            unsafe extern "C" fn __warpsmith_shim(#(#pointers: *const #types),*) {
+                // SAFETY: the entry point passes the launch's arguments, which the host vouches for.
+                unsafe { #ident(#(#pointers.read()),*) }
+            }
+
+            #[cfg(target_os = "cuda")]
+            #[unsafe(link_section = ".warpsmith.kernel")]
+            #[unsafe(export_name = ::core::concat!("kernel ", ::core::module_path!(), "::", #name))]
+            static __DESCRIPTOR: __private::KernelDescriptor = __private::KernelDescriptor {
+                name: __private::Str::new(#name),
+                shim: __warpsmith_shim as *const (),
+                function: #ident as *const (),
+                params: const { &[#(#descriptions),*] as &[__private::ParamDescriptor; #count] }.as_ptr(),
+                param_count: #count,
+                file: __private::Str::new(::core::file!()),
+                #place
+                max_threads: (#max_threads) as u32,
+                min_blocks: (#min_blocks) as u32,
+            };
+        };
+    })
+}
+
+fn check(signature: &Signature) -> Result<()> {
+    let refuse = |at: &dyn ToTokens, message: &str| Err(Error::new_spanned(at, message));
+    let is_lifetime = |param: &&GenericParam| matches!(param, GenericParam::Lifetime(_));
+    if signature.unsafety.is_none() {
+        refuse(
+            &signature.fn_token,
+            "a kernel must be an `unsafe fn`: all its threads share its arguments",
+        )
+    } else if let Some(token) = &signature.asyncness {
+        refuse(token, "a kernel cannot be `async`")
+    } else if let Some(param) = signature.generics.params.iter().find(|param| !is_lifetime(param)) {
+        refuse(
+            param,
+            "a kernel cannot be generic; write one kernel for each type, calling a generic function",
+        )
+    } else if matches!(&signature.output, ReturnType::Type(_, ty) if **ty != parse_quote!(())) {
+        refuse(&signature.output, "a kernel returns nothing; write the result through a pointer")
+    } else {
+        Ok(())
+    }
+}
+
+fn params(signature: &Signature) -> Result<Vec<Param>> {
+    let mut eraser = EraseLifetimes(
+        signature.generics.lifetimes().map(|param| param.lifetime.clone()).collect(),
+    );
+    let param = |input: &FnArg| {
+        let FnArg::Typed(typed) = input else {
+            return Err(Error::new_spanned(input, "a kernel cannot take `self`"));
+        };
+        let name = match &*typed.pat {
+            Pat::Ident(binding) => binding.ident.unraw().to_string(),
+            _ => "_".into(),
+        };
+        let mut ty = (*typed.ty).clone();
+        eraser.visit_type_mut(&mut ty);
+        Ok(Param { name, ty })
+    };
+    signature.inputs.iter().map(param).collect()
+}
+
+/// The kernel's own lifetimes are not in scope where we repeat its types.
+struct EraseLifetimes(Vec<Lifetime>);
+
+impl VisitMut for EraseLifetimes {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if self.0.contains(lifetime) {
+            *lifetime = Lifetime::new("'_", lifetime.span());
+        }
+    }
+}
+
+/// The type without the spaces that a token stream puts everywhere.
+fn as_written(ty: &Type) -> String {
+    let spaced = ty.to_token_stream().to_string();
+    let tight = [
+        ("& ", "&"),
+        ("* ", "*"),
+        (" <", "<"),
+        ("< ", "<"),
+        (" >", ">"),
+        (" :: ", "::"),
+        (" ;", ";"),
+        (" ,", ","),
+    ];
+    tight.iter().fold(spaced, |text, (from, to)| text.replace(from, to))
+}
