@@ -1,0 +1,80 @@
+//! A loaded module and a stream, with launches that wait.
+
+use cust::error::{ErrorReport, last_report};
+use cust::function::{Argument, BlockSize, GridSize};
+use cust::memory::DeviceCopy;
+use cust::prelude::*;
+
+/// One PTX module on the first device.
+pub struct Gpu {
+    /// The module.
+    pub module: Module,
+    /// The stream that [`Gpu::launch`] uses.
+    pub stream: Stream,
+    /// The context, current on the thread that loaded the module.
+    pub context: Context,
+}
+
+impl Gpu {
+    /// Loads `ptx`, or panics.
+    pub fn load(ptx: &str) -> Self {
+        let context = cust::quick_init().unwrap();
+        let stream = Stream::new(StreamFlags::NON_BLOCKING, None).unwrap();
+        Self { module: Module::from_ptx(ptx, &[]).unwrap(), stream, context }
+    }
+
+    /// Runs a kernel to its end. [`run!`](crate::run) is the short form.
+    ///
+    /// # Safety
+    ///
+    /// As for `cust::launch!`.
+    pub unsafe fn launch(
+        &self,
+        kernel: &str,
+        grid: impl Into<GridSize>,
+        block: impl Into<BlockSize>,
+        shared_bytes: u32,
+        arguments: &[Argument],
+    ) -> Result<(), ErrorReport> {
+        let function = self.module.get_function(kernel);
+        // SAFETY: the caller vouches for the launch.
+        let launched = function.and_then(|it| unsafe {
+            it.launch(&self.stream, grid, block, shared_bytes, arguments)
+        });
+        launched
+            .and_then(|()| self.stream.synchronize())
+            .map_err(|_| last_report().expect("every error has a report"))
+    }
+}
+
+/// `run!(gpu, "kernel", grid, block[, shared_bytes]; arguments..)` launches, waits, and gives a
+/// `Result<(), ErrorReport>`.
+#[macro_export]
+macro_rules! run {
+    ($gpu:expr, $kernel:expr, $grid:expr, $block:expr; $($argument:expr),* $(,)?) => {
+        $crate::run!($gpu, $kernel, $grid, $block, 0; $($argument),*)
+    };
+    ($gpu:expr, $kernel:expr, $grid:expr, $block:expr, $shared:expr; $($argument:expr),* $(,)?) => {
+        match (&$gpu, $kernel, $grid, $block, $shared, &[$(::cust::function::Argument::new(&$argument)),*]) {
+            // SAFETY: each test passes what its kernel asks for, or means to see it fail.
+            (gpu, kernel, grid, block, shared, arguments) => unsafe { gpu.launch(kernel, grid, block, shared, arguments) },
+        }
+    };
+}
+
+/// A device copy of `values`.
+pub fn upload<T: DeviceCopy>(values: &[T]) -> DeviceBuffer<T> {
+    DeviceBuffer::from_slice(values).unwrap()
+}
+
+/// An output buffer full of a pattern that no test expects, so that a missing write shows. Any
+/// bytes must be a valid `T`.
+pub fn poisoned<T: DeviceCopy>(len: usize) -> DeviceBuffer<T> {
+    let mut poison = std::mem::MaybeUninit::<T>::uninit();
+    // SAFETY: writes the value's own bytes, and the tests use only plain numbers here.
+    let poison = unsafe {
+        poison.as_mut_ptr().write_bytes(0xDB, 1);
+        poison.assume_init()
+    };
+    upload(&vec![poison; len])
+}

@@ -1,0 +1,9 @@
+//! What the tests that run kernels have in common. They run unchanged on the emulator and on a GPU.
+
+mod gpu;
+mod process;
+mod random;
+
+pub use gpu::{Gpu, poisoned, upload};
+pub use process::{in_own_process, in_own_process_with, skip};
+pub use random::Random;

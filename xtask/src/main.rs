@@ -1,0 +1,147 @@
+//! `cargo xtask`: the commands of this repository.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use cargo_warpsmith::build_ptx::BuildPtx;
+use cargo_warpsmith::bundle::{self, Role};
+use cargo_warpsmith::setup::Setup;
+use clap::Parser;
+use cuda_builder::{CudaBuilder, NvvmArch, tooling};
+
+/// Warpsmith's own commands
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    BuildPtx(BuildPtx),
+    /// Build and run the host program; `run --help` lists its commands
+    #[command(disable_help_flag = true)]
+    Run {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Fetch NVIDIA's optional tools and run all tests
+    Test {
+        /// For `cargo test`, such as a name to filter by
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Pack the host, the kernel tests and the benchmarks for a GPU machine, in target/bundle
+    Bundle,
+    /// Run the benchmarks: tables here, JSON in target/bench
+    Bench,
+    /// Run clippy on kernel crates as the device sees them
+    ClippyDevice {
+        #[arg(required = true, value_name = "DIR")]
+        crates: Vec<PathBuf>,
+    },
+    Setup(Setup),
+}
+
+fn main() -> ExitCode {
+    cargo_warpsmith::finish(match Task::parse() {
+        Task::BuildPtx(command) => command.run(root()),
+        Task::Run { arguments } => run(&arguments),
+        Task::Test { arguments } => test(&arguments),
+        Task::Bundle => make_bundle(),
+        Task::Bench => bench(),
+        Task::ClippyDevice { crates } => clippy_device(&crates),
+        Task::Setup(command) => command.run(),
+    })
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    // What cargo told this program about itself would make build scripts look stale.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.args(arguments);
+    cargo
+}
+
+/// Builds the kernels outside cargo first, which would hide the progress and wrap the errors.
+fn build_kernels() -> Result<()> {
+    // It must exist for cargo to notice when tools arrive in it.
+    fs::create_dir_all(tooling::tools_dir()?)?;
+    CudaBuilder::new(root().join("kernels-gpu")).arch(NvvmArch::Compute53).build()?;
+    Ok(())
+}
+
+fn run(arguments: &[OsString]) -> Result<()> {
+    build_kernels()?;
+    let programs = bundle::build(root(), &[Role::Host], cargo(&["build", "--release"]))?;
+    let host = &programs.first().context("the workspace has no host program")?.file;
+    Err(Command::new(host).args(arguments).exec())
+        .with_context(|| format!("cannot run {}", host.display()))
+}
+
+/// Without the tools, tests that need them are skipped and say so. CI must not skip them.
+fn fetch_tools(setup: &Setup) -> Result<()> {
+    match setup.run() {
+        Err(error) if std::env::var_os("CI").is_none() => {
+            eprintln!("warning: {error:#}\nGoing on with what this machine has.");
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+fn test(arguments: &[OsString]) -> Result<()> {
+    fetch_tools(&Setup::everything())?;
+    build_kernels()?;
+    let status = cargo(&["test", "--workspace", "--no-fail-fast"])
+        .args(arguments)
+        .current_dir(root())
+        .status()?;
+    ensure!(status.success(), "some tests failed");
+    Ok(())
+}
+
+fn build_for_gpu(roles: &[Role]) -> Result<Vec<bundle::Program>> {
+    fetch_tools(&Setup::default())?;
+    build_kernels()?;
+    bundle::build(root(), roles, cargo(&["build", "--release"]))
+}
+
+fn make_bundle() -> Result<()> {
+    let folder = root().join("target/bundle");
+    bundle::write(&build_for_gpu(&[Role::Host, Role::Tests, Role::Benchmark])?, &folder)?;
+    println!("Copy {} to the GPU machine and start its run.sh", folder.display());
+    Ok(())
+}
+
+fn bench() -> Result<()> {
+    let folder = root().join("target/bench");
+    fs::create_dir_all(&folder)?;
+    for benchmark in build_for_gpu(&[Role::Benchmark])? {
+        let json = folder.join(&benchmark.name).with_extension("json");
+        let status = Command::new(&benchmark.file).arg("--json").arg(&json).status()?;
+        ensure!(status.success(), "{} failed", benchmark.name);
+        println!("Wrote {}\n", json.display());
+    }
+    Ok(())
+}
+
+/// For the oldest and a new architecture, since `cfg`s choose different code for them.
+fn clippy_device(crates: &[PathBuf]) -> Result<()> {
+    for arch in [NvvmArch::Compute53, NvvmArch::Compute90] {
+        for folder in crates {
+            tooling::clippy(&CudaBuilder::new(folder).arch(arch).build_args(&["--all-features"]))?;
+        }
+    }
+    Ok(())
+}
