@@ -11,6 +11,7 @@
 pub mod context;
 pub mod device;
 mod driver;
+pub mod emulator;
 pub mod error;
 pub mod event;
 pub mod function;

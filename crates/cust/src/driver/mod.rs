@@ -1,5 +1,4 @@
 //! Chooses between NVIDIA's driver and the emulator, and loads the one chosen.
-#![allow(unexpected_cfgs)]
 
 mod choice;
 pub mod descriptors;
