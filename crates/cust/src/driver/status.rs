@@ -57,9 +57,13 @@ impl Status {
         // First, since `detail` may make calls of its own.
         let emulator_text = driver.take_emulator_report();
         let panic = Context::known_current().and_then(|context| context.watch().take_panic());
-        let report = ErrorReport::from_code(self.code, function).with(detail());
+        let detail = detail();
+        // The emulator's text would repeat ours, unless it is about an earlier kernel's fault.
+        let is_repetition = !detail.is_empty() && !matches!(self.code, 700 | 702..=719);
+        let report = ErrorReport::from_code(self.code, function).with(detail);
         match panic {
             Some(panic) => report.with_panic(panic).publish(),
+            None if is_repetition => report.publish(),
             None => report.with(emulator_text).publish(),
         }
     }

@@ -85,7 +85,7 @@ error_codes! {
     NotFound = 500: "there is nothing of that name",
     NotReady = 600: "the work has not finished",
     IllegalAddress = 700: "a kernel used an address that it has no access to",
-    LaunchOutOfResources = 701: "the launch needs more registers or threads than the device has",
+    LaunchOutOfResources = 701: "the launch needs more resources than the device has",
     LaunchTimeout = 702: "the system's watchdog ended a kernel that ran too long; split the work into shorter launches",
     LaunchIncompatibleTexturing = 703: "the launch mixes texturing modes",
     PeerAccessAlreadyEnabled = 704: "peer access is already enabled",

@@ -16,17 +16,11 @@ impl Function<'_> {
                 .or_else(|| self.bad_shared_memory(shape))
                 .or_else(|| self.bad_cooperation(shape))
         };
-        format!(
-            "kernel `{}`, grid ({}, {}, {}), block ({}, {}, {})\n{}",
-            self.name(),
-            grid.x,
-            grid.y,
-            grid.z,
-            block.x,
-            block.y,
-            block.z,
-            reason.unwrap_or_default()
-        )
+        let (grid, block) = ((grid.x, grid.y, grid.z), (block.x, block.y, block.z));
+        let name = self.name();
+        reason.map_or_else(String::new, |reason| {
+            format!("kernel `{name}`, grid {grid:?}, block {block:?}\n{reason}")
+        })
     }
 
     fn device_limit(&self, attribute: DeviceAttribute) -> u32 {
