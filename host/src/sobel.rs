@@ -1,0 +1,104 @@
+//! Edge detection.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use cust::prelude::*;
+
+use crate::gpu::{BLOCK, Gpu, blocks_for};
+use crate::picture::Picture;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A PNG or JPEG file
+    input: PathBuf,
+    /// The file to write, ending in .png or .jpg
+    #[arg(short, long)]
+    output: PathBuf,
+    /// Fail unless the CPU gets exactly the same picture
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let picture = Picture::read(&options.input)?;
+    let edges = find_edges(&Gpu::open()?, &picture)?;
+    if options.check {
+        check(&picture, &edges)?;
+    }
+    edges.write(&options.output)?;
+    let checked = if options.check { ", equal to the CPU's" } else { "" };
+    say!("{}: {} x {} edges{checked}", options.output.display(), edges.width, edges.height);
+    Ok(())
+}
+
+/// A gray picture of the edges, with the depth and the alpha of the original.
+pub fn find_edges(Gpu { module, stream, .. }: &Gpu, picture: &Picture) -> Result<Picture> {
+    let count = picture.pixels().len();
+    let (samples, grid) = (picture.samples.as_dbuf()?, blocks_for(count)?);
+    let (gray, edges) = (DeviceBuffer::<u16>::zeroed(count)?, DeviceBuffer::<u16>::zeroed(count)?);
+    // SAFETY: `gray` and `edges` have a value for each pixel.
+    unsafe {
+        launch!(module.luma<<<grid, BLOCK, 0, stream>>>(
+            samples.as_device_ptr(), samples.len(), picture.channels, count, gray.as_device_ptr()
+        ))?;
+        launch!(module.sobel<<<grid, BLOCK, 0, stream>>>(
+            gray.as_device_ptr(), gray.len(), picture.width, picture.height, picture.white,
+            edges.as_device_ptr()
+        ))?;
+    }
+    Ok(picture.with_gray(edges.as_host_vec()?))
+}
+
+/// Fails unless `edges` is what the textbook's two convolutions give on the CPU.
+pub fn check(picture: &Picture, edges: &Picture) -> Result<()> {
+    const WEIGHTS: [[f64; 3]; 3] = [[-1.0, 0.0, 1.0], [-2.0, 0.0, 2.0], [-1.0, 0.0, 1.0]];
+    let brightness = |pixel: &[u16]| match *pixel {
+        [r, g, b, ..] => {
+            ((299.0 * f64::from(r) + 587.0 * f64::from(g) + 114.0 * f64::from(b)) / 1000.0).round()
+        }
+        _ => f64::from(pixel[0]),
+    };
+    let gray: Vec<f64> = picture.pixels().map(brightness).collect();
+    let (width, height) = (picture.width as usize, picture.height as usize);
+    for (i, found) in edges.pixels().map(|pixel| pixel[0]).enumerate() {
+        let (x, y, mut dx, mut dy) = (i % width, i / width, 0.0, 0.0);
+        for (row, column) in (0..9).map(|tap| (tap / 3, tap % 3)) {
+            let value =
+                gray[((y + row).clamp(1, height) - 1) * width + (x + column).clamp(1, width) - 1];
+            dx += WEIGHTS[row][column] * value;
+            dy += WEIGHTS[column][row] * value;
+        }
+        let expected = f64::sqrt(dx * dx + dy * dy).round().min(picture.white.into());
+        ensure!(
+            f64::from(found) == expected,
+            "pixel ({x}, {y}) is {found}, and {expected} on the CPU"
+        );
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn random_pictures_of_every_layout_match_the_cpu() {
+        let (gpu, mut generator) = (Gpu::open().unwrap(), fastrand::Rng::with_seed(5));
+        for (width, height) in [(1, 1), (1, 9), (9, 1), (67, 45)] {
+            for (channels, white) in
+                (1..=4).flat_map(|channels| [(channels, 255), (channels, 65535)])
+            {
+                // Dim enough that few gradients are cut off.
+                let samples = (0..width * height * channels as u32)
+                    .map(|_| generator.u16(..white / 3))
+                    .collect();
+                let picture = Picture { width, height, channels, white, samples };
+                let mut edges = find_edges(&gpu, &picture).unwrap();
+                check(&picture, &edges).unwrap();
+                edges.samples[0] ^= 1;
+                check(&picture, &edges).unwrap_err();
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What the program does with no command: every application once, each checked against the CPU.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::gpu::{Gpu, describe};
+use crate::{add, matmul, raytrace, sobel};
+
+#[derive(clap::Args)]
+#[group(id = "tour")]
+pub struct Options {
+    /// The folder for the pictures
+    #[arg(long, value_name = "DIR", default_value = "target/pictures")]
+    out_dir: PathBuf,
+    /// The width of the pictures, in pixels
+    #[arg(long, default_value_t = 640, value_parser = clap::value_parser!(u32).range(64..=16384))]
+    width: u32,
+}
+
+pub fn run(Options { out_dir, width }: &Options) -> Result<()> {
+    let gpu = Gpu::open()?;
+    say!("device     {}", describe(gpu.device)?);
+    std::fs::create_dir_all(out_dir)
+        .with_context(|| format!("cannot make the folder {}", out_dir.display()))?;
+
+    let count = 100_003;
+    add::check(&gpu, count).context("vector addition is wrong")?;
+    say!("add        {count} sums, equal to the CPU's");
+
+    let shape @ [rows, inner, columns] = [101, 75, 130];
+    matmul::check(&gpu, shape).context("matrix multiplication is wrong")?;
+    say!("matmul     {rows} x {inner} by {inner} x {columns}, within rounding of the CPU's");
+
+    let (height, path) = (width * 9 / 16, out_dir.join("render.png"));
+    let picture = raytrace::render(&gpu, *width, height)?;
+    picture.write(&path)?;
+    let percent = 100.0 * raytrace::check(&picture).context("the ray tracer is wrong")?;
+    say!(
+        "ray trace  {width} x {height}, {percent:.2}% of pixels within 1/255 of the CPU's: {}",
+        path.display()
+    );
+
+    let (edges, path) = (sobel::find_edges(&gpu, &picture)?, out_dir.join("edges.png"));
+    edges.write(&path)?;
+    sobel::check(&picture, &edges).context("edge detection is wrong")?;
+    say!("sobel      {width} x {height}, equal to the CPU's: {}", path.display());
+    Ok(())
+}

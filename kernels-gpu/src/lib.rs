@@ -1,0 +1,8 @@
+//! The kernels of Warpsmith's applications. Each has a module of the same name in `host`.
+#![no_std]
+
+pub mod add;
+pub mod bandwidth;
+pub mod matmul;
+pub mod raytrace;
+pub mod sobel;
