@@ -2,11 +2,12 @@
 
 use super::arguments::In;
 use super::entries;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::runtime::context::Context;
 use crate::runtime::copy::Side::{Device, Either, Host};
 use crate::runtime::copy::{self, Area, Extent, Side};
-use crate::runtime::handles::Handle;
+use crate::runtime::handles::{self, Handle};
+use crate::runtime::image::Array;
 use crate::runtime::queue;
 use crate::runtime::stream::Stream;
 
@@ -52,8 +53,18 @@ impl Place3d {
             1 => (Host, self.host),
             2 => (Device, self.device),
             3 => {
-                pitches[0] = 0;
-                return Err(error!(NotSupported, "arrays"));
+                let image = &handles::get::<Array>(self.array)?.image;
+                let size = image.byte_extent();
+                let fits =
+                    (0..3).all(|axis| self.origin[axis].saturating_add(extent[axis]) <= size[axis]);
+                ensure!(
+                    fits,
+                    InvalidValue,
+                    "{extent:?} from {:?} does not fit an array of {size:?}, with x in bytes",
+                    self.origin
+                );
+                pitches = [image.row_pitch, image.row_pitch * size[1]];
+                (Device, image.memory.address)
             }
             4 => (Either, self.device),
             other => return Err(error!(InvalidValue, "unknown memory type {other}")),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::arguments::{In, Out};
 use super::entries;
 use crate::error::{Result, ensure, error};
-use crate::exec::{self, Kernel, Launch, Shape};
+use crate::exec::{self, Kernel, Launch, Lineage, Shape};
 use crate::lock;
 use crate::runtime::handles::{self, Handle};
 use crate::runtime::module::Function;
@@ -88,7 +88,9 @@ fn launch(
     }
     let parameters = pack(&kernel, arguments[0], arguments[1])?;
     let (machine, settings) = (stream.context.machine(), Settings::current()?);
-    let launch = Launch { kernel, shape, parameters, cooperative, machine, settings };
+    let (siblings, lineage) = (function.siblings.clone(), Lineage::default());
+    let launch =
+        Launch { kernel, siblings, lineage, shape, parameters, cooperative, machine, settings };
     stream.submit(unless_failed(move || exec::run(&launch)))
 }
 

@@ -6,6 +6,7 @@ mod attributes;
 mod context;
 mod copy;
 mod device;
+mod image;
 mod launch;
 mod memory;
 mod module;
@@ -74,6 +75,7 @@ const TABLES: &[&[Entry]] = &[
     context::ENTRIES,
     copy::ENTRIES,
     device::ENTRIES,
+    image::ENTRIES,
     launch::ENTRIES,
     memory::ENTRIES,
     module::ENTRIES,

@@ -233,6 +233,13 @@ impl Executor<'_, '_> {
         Ok(u64::from_le_bytes(bytes))
     }
 
+    pub fn write_u64(&mut self, lane: usize, address: u64, value: u64) -> Result {
+        let target = self.host_pointer(lane, address, 8, Verb::Write)?;
+        // SAFETY: the access was just checked.
+        unsafe { target.cast::<u64>().write(value) };
+        Ok(())
+    }
+
     /// Reads a C string of at most `limit` bytes.
     pub fn read_text(&mut self, lane: usize, address: u64, limit: usize) -> Result<Vec<u8>> {
         let mut text = Vec::new();

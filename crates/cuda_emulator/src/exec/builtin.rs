@@ -1,5 +1,6 @@
 //! The functions that the driver supplies to kernels.
 
+use super::device_runtime;
 use super::interpreter::Executor;
 use crate::error::{Code, Result};
 use crate::ir::{Anchor, Call, Function};
@@ -28,7 +29,8 @@ static C_LIBRARY: [Builtin; 4] = [
 
 impl Builtin {
     pub fn named(name: &str) -> Option<&'static Self> {
-        C_LIBRARY.iter().find(|builtin| builtin.names.contains(&name))
+        let runtime = device_runtime::COMMON.iter().chain([&device_runtime::SYNCHRONIZE]);
+        C_LIBRARY.iter().chain(runtime).find(|builtin| builtin.names.contains(&name))
     }
 
     pub fn fits(&self, declared: &Function) -> bool {

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use super::block::{Block, Round};
+use super::children::{Child, Nursery};
 use super::launch::{Launch, coordinates};
 use super::region::RegionCache;
 use crate::error::{Error, Result, error};
@@ -35,6 +36,7 @@ pub struct Grid<'l> {
     pub parameters: Vec<u128>,
     /// The counter behind a cooperative launch's grid-wide barrier.
     workspace: Option<Arc<Allocation>>,
+    pub nursery: Mutex<Nursery>,
     next_block: AtomicU64,
     /// How many blocks the GPU would hold at once, and how many more than one each the workers hold.
     capacity: u64,
@@ -54,7 +56,8 @@ pub struct Worker<'g> {
     pub progressed: bool,
 }
 
-pub fn run(launch: &Launch) -> Result {
+/// Runs the blocks of one grid, and returns the launches that they made.
+pub fn run_grid(launch: &Launch) -> Result<Vec<Child>> {
     let grid = Grid::new(launch)?;
     let threads = if launch.settings.seed.is_some() { 1 } else { launch.settings.threads };
     let helpers = (threads as u64).min(launch.shape.blocks()).min(grid.capacity) - 1;
@@ -70,7 +73,12 @@ pub fn run(launch: &Launch) -> Result {
         });
     });
     grid.workspace.as_deref().map(memory::release);
-    lock(&grid.failure).take().map_or(Ok(()), Err)
+    let nursery = std::mem::take(&mut *lock(&grid.nursery));
+    for unused in nursery.prepared.values() {
+        memory::release(&unused.buffer);
+        launch.lineage.pending.fetch_sub(1, Relaxed);
+    }
+    lock(&grid.failure).take().map_or(Ok(nursery.children), Err)
 }
 
 impl<'l> Grid<'l> {
@@ -102,6 +110,7 @@ impl<'l> Grid<'l> {
             thread_indices,
             parameters: launch.parameters.chunks(16).map(word).collect(),
             workspace: workspace.transpose()?,
+            nursery: Mutex::default(),
             next_block: AtomicU64::new(0),
             capacity: u64::from(
                 board.resident_blocks(shape.threads(), shared).max(1) * board.processors,

@@ -137,7 +137,7 @@ impl<'a, 'g> Executor<'a, 'g> {
                 Op::Store(store) => self.store(store)?,
                 Op::Atomic(atomic) => self.atomic(atomic)?,
                 Op::Fence(scope) => self.fence(*scope),
-                Op::Image(_) => unreachable!(),
+                Op::Image(access) => self.access_image(access)?,
                 Op::Sleep => self.polls += 1,
                 Op::Barrier(barrier) => {
                     return self.arrive(barrier).map(|it| Some(Pause::Barrier(it)));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::Lineage;
 use crate::board::{Board, DEFAULT_SHARED_PER_BLOCK, MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
 use crate::error::{Result, ensure};
 use crate::ir::{Function, Program, Span};
@@ -220,6 +221,9 @@ pub struct Machine {
 
 pub struct Launch {
     pub kernel: Arc<Kernel>,
+    /// All the kernels of its module, which it may launch.
+    pub siblings: Arc<[Arc<Kernel>]>,
+    pub lineage: Lineage,
     pub shape: Shape,
     pub parameters: Vec<u8>,
     pub cooperative: bool,

@@ -49,6 +49,13 @@ pub struct Program {
 pub const FUNCTION_STRIDE: u64 = 16;
 
 impl Program {
+    /// Whether it calls the device runtime of CUDA 12 and later.
+    pub fn uses_cdp2(&self) -> bool {
+        self.functions
+            .iter()
+            .any(|f| matches!(f.body, Body::Builtin(_)) && f.name.starts_with("__cudaCDP2"))
+    }
+
     pub fn function_at(&self, address: u64) -> Option<usize> {
         let offset = address.checked_sub(self.function_base)?;
         let index = (offset / FUNCTION_STRIDE) as usize;

@@ -3,6 +3,7 @@
 pub mod context;
 pub mod copy;
 pub mod handles;
+pub mod image;
 pub mod module;
 pub mod queue;
 pub mod stream;

@@ -20,7 +20,7 @@ pub struct Module {
     pub context: Arc<Context>,
     pub program: Arc<Program>,
     variables: Vec<Arc<Allocation>>,
-    kernels: HashMap<String, Arc<Kernel>>,
+    kernels: Arc<[Arc<Kernel>]>,
     /// The handles given out so far.
     functions: Mutex<HashMap<String, Handle>>,
 }
@@ -32,6 +32,7 @@ impl Object for Module {
 pub struct Function {
     pub context: Arc<Context>,
     pub kernel: Arc<Kernel>,
+    pub siblings: Arc<[Arc<Kernel>]>,
     pub constant_bytes: u64,
     pub carveout: Mutex<i32>,
 }
@@ -89,7 +90,7 @@ impl Module {
         let (program, functions) = (Arc::default(), Mutex::default());
         // From here on, an error drops the module, which frees its variables.
         let mut module =
-            Self { context, program, variables: Vec::new(), kernels: HashMap::new(), functions };
+            Self { context, program, variables: Vec::new(), kernels: Arc::default(), functions };
         module.program = Arc::new(lower::link(&units, &mut |variable| {
             let kind = match (variable.space, variable.managed) {
                 (StateSpace::Const, _) => Kind::Constant,
@@ -103,27 +104,40 @@ impl Module {
             module.variables.push(allocation.clone());
             Some(allocation)
         })?);
+        let board = module.context.board;
+        ensure!(
+            board.driver >= 12000 || !module.program.uses_cdp2(),
+            InvalidPtx,
+            "the {} has only the older device runtime (CDP1), and this code calls CDP2",
+            board.name
+        );
+        let mut kernels = Vec::new();
         for (index, function) in module.program.functions.iter().enumerate() {
             if function.is_kernel && matches!(function.body, Body::Code(_)) {
                 let kernel = Kernel::new(module.program.clone(), index);
-                check_limits(&kernel, module.context.board)?;
-                module.kernels.insert(function.name.clone(), Arc::new(kernel));
+                check_limits(&kernel, board)?;
+                kernels.push(Arc::new(kernel));
             }
         }
+        module.kernels = kernels.into();
         Ok(module)
     }
 
     /// The handle of a kernel; `own` is the module's.
     pub fn function(&self, own: Handle, name: &str) -> Result<Handle> {
-        let kernel = self.kernels.get(name).cloned().ok_or_else(|| {
-            let mut names: Vec<&str> = self.kernels.keys().map(String::as_str).collect();
-            names.sort_unstable();
-            error!(
-                NotFound,
-                "the module has no kernel `{name}`; it has: {:.2000}",
-                names.join(", ")
-            )
-        })?;
+        let kernel =
+            self.kernels.iter().find(|kernel| kernel.function().name == name).cloned().ok_or_else(
+                || {
+                    let mut names: Vec<&str> =
+                        self.kernels.iter().map(|kernel| kernel.function().name.as_str()).collect();
+                    names.sort_unstable();
+                    error!(
+                        NotFound,
+                        "the module has no kernel `{name}`; it has: {:.2000}",
+                        names.join(", ")
+                    )
+                },
+            )?;
         Ok(*lock(&self.functions).entry(name.into()).or_insert_with(|| {
             let constants =
                 self.variables.iter().filter(|variable| matches!(variable.kind, Kind::Constant(_)));
@@ -133,6 +147,7 @@ impl Module {
                 Function {
                     context: self.context.clone(),
                     kernel,
+                    siblings: self.kernels.clone(),
                     constant_bytes,
                     carveout: Mutex::new(-1),
                 },
