@@ -7,21 +7,17 @@
 //! arithmetic is in `math`. The driver's functions (`api`) keep contexts and streams (`runtime`)
 //! and hand launches to the executor (`exec`), which checkers watch (`observe`).
 
-#[allow(dead_code, unused)]
 mod api;
 mod board;
 mod error;
-#[allow(unused)]
 mod exec;
-#[allow(dead_code)]
 mod ir;
 mod lower;
 mod math;
-#[allow(dead_code)]
 mod memory;
+mod observe;
 mod ptx;
 mod runtime;
-#[allow(dead_code)]
 mod settings;
 
 use std::ffi::c_void;

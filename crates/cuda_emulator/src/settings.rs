@@ -14,7 +14,7 @@ const MAX_DEVICES: u32 = 16;
 pub struct Platform {
     pub board: &'static Board,
     pub devices: u32,
-    defaults: Settings,
+    pub defaults: Settings,
 }
 
 #[derive(Clone, Copy, Default)]

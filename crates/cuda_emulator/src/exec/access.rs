@@ -6,10 +6,11 @@ use std::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst}
 use super::interpreter::Executor;
 use super::region::{Attempt, Region, Verb};
 use super::registers::LANE_BITS;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::ir::{
     Address, Atomic, LANES, Mask, Operand, Scope, Space, Strength, Transfer, first_lane, lanes,
 };
+use crate::observe::Access;
 
 /// Offsets have 32 bits, so a larger object is taken in pieces.
 const PIECE: u64 = 1 << 30;
@@ -26,6 +27,17 @@ impl Group {
     #[inline(always)]
     pub fn pointer<T>(&self, lane: usize) -> *mut T {
         self.region.host.wrapping_add(self.offsets[lane] as usize).cast()
+    }
+
+    /// A buffer's flags must stay true even through launches that do not check them.
+    #[inline(always)]
+    fn mark_written(&self, size: u32) {
+        if let Some(buffer) = self.region.allocation().filter(|buffer| buffer.written.is_some()) {
+            let start = self.region.start - buffer.address;
+            lanes(self.lanes).for_each(|lane| {
+                buffer.mark_written(start + u64::from(self.offsets[lane]), size.into())
+            });
+        }
     }
 
     /// Reads the `element`th `T` of each lane's access.
@@ -107,6 +119,9 @@ impl Executor<'_, '_> {
         while pending != 0 {
             let group =
                 self.locate(&load.address, u32::from(load.size * load.count), Verb::Read, pending)?;
+            if !self.worker.observers.is_empty() {
+                self.observe_transfer(load, Verb::Read, &group)?;
+            }
             let mask = if group.lanes == self.at.lanes { self.write_mask } else { group.lanes };
             for (element, &target) in load.values().iter().enumerate() {
                 let values = match (load.size, load.sign_extends) {
@@ -149,6 +164,9 @@ impl Executor<'_, '_> {
         while pending != 0 {
             let size = u32::from(store.size * store.count);
             let group = self.locate(&store.address, size, Verb::Write, pending)?;
+            if !self.worker.observers.is_empty() {
+                self.observe_transfer(store, Verb::Write, &group)?;
+            }
             for (element, &source) in store.values().iter().enumerate() {
                 match store.size {
                     8 => group.scatter(element, registers.all(source), |x: u64| x),
@@ -158,17 +176,75 @@ impl Executor<'_, '_> {
                 }
             }
             if group.region.space != Space::Local {
-                self.progress();
+                self.after_store(&group, size);
             }
             pending &= !group.lanes;
         }
         Ok(())
     }
 
+    #[inline(always)]
+    fn after_store(&mut self, group: &Group, size: u32) {
+        self.progress();
+        group.mark_written(size);
+        if self.worker.watches_departures {
+            for (store, bit) in self.warp.last_store.iter_mut().zip(LANE_BITS) {
+                *store = if group.lanes & bit != 0 { self.at.pc } else { *store };
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn observe_transfer(&mut self, transfer: &Transfer, verb: Verb, group: &Group) -> Result {
+        if transfer.address.space == Space::Argument {
+            return Ok(());
+        }
+        let (registers, bits) = (self.registers, u32::from(transfer.size) * 8);
+        let stored = |lane| {
+            let element = |&value| u128::from(registers.get(value, lane) & u64::MAX >> (64 - bits));
+            transfer.values().iter().rfold(0, |above, value| above << bits | element(value))
+        };
+        self.observe(
+            group,
+            verb,
+            u32::from(transfer.size * transfer.count),
+            transfer.strength,
+            &stored,
+        )
+    }
+
+    fn observe(
+        &mut self,
+        group: &Group,
+        verb: Verb,
+        size: u32,
+        strength: Option<Strength>,
+        stored: &dyn Fn(usize) -> u128,
+    ) -> Result {
+        let Group { region, offsets, lanes } = group;
+        let access =
+            Access { site: self.site(*lanes), verb, size, strength, region, offsets, stored };
+        let verdict =
+            self.worker.observers.iter_mut().try_for_each(|observer| observer.access(&access));
+        verdict.map_err(|found| {
+            self.fault_with(Code::LaunchFailed, 1 << found.lane, &found.message, &found.more)
+        })
+    }
+
     pub fn atomic(&mut self, atomic: &Atomic) -> Result {
         let (registers, mut pending) = (self.registers, self.at.lanes);
         while pending != 0 {
             let group = self.locate(&atomic.address, atomic.size.into(), Verb::Update, pending)?;
+            if !self.worker.observers.is_empty() {
+                self.observe(
+                    &group,
+                    Verb::Update,
+                    atomic.size.into(),
+                    Some(atomic.strength),
+                    &|_| 0,
+                )?;
+            }
+            group.mark_written(atomic.size.into());
             self.after_strong_read(&group, atomic.strength);
             let shared = group.region.space == Space::Shared;
             for lane in lanes(group.lanes) {
@@ -203,6 +279,8 @@ impl Executor<'_, '_> {
     }
 
     pub fn fence(&mut self, scope: Scope) {
+        let site = self.site(self.at.lanes);
+        self.worker.observers.iter_mut().for_each(|observer| observer.fence(site, scope));
         // A block's threads all run on one host thread.
         if scope != Scope::Block {
             atomic::fence(SeqCst);

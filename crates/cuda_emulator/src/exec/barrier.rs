@@ -98,6 +98,15 @@ impl Block {
     fn release(&mut self, worker: &mut Worker, id: usize) -> Result {
         let gathering = std::mem::take(&mut self.state.barriers[id]);
         self.state.open_barriers &= !(1 << id);
+        if gathering.first.is_some() && !self.state.departures.is_empty() {
+            self.check_departures(worker, id)?;
+        }
+        for observer in &mut worker.observers {
+            let warps = (0..)
+                .zip(gathering.arrived)
+                .fold(0, |mask, (warp, lanes)| mask | u32::from(lanes != 0) << warp);
+            observer.barrier(self.state.linear, gathering.expected_warps.map(|_| warps));
+        }
         for warp in &mut self.warps {
             for index in 0..warp.strands.len() {
                 let strand = warp.strands[index];

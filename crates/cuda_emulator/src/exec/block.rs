@@ -6,7 +6,7 @@ use super::interpreter::{Executor, Pause};
 use super::launch::{Launch, coordinates};
 use super::warp::{State, Warp};
 use crate::error::{Code, Error, Result};
-use crate::ir::{Mask, first_lane};
+use crate::ir::{Mask, Pc, first_lane};
 
 /// What a block's threads share.
 pub struct BlockState {
@@ -17,6 +17,8 @@ pub struct BlockState {
     pub barriers: [Gathering; BARRIERS],
     /// The barriers at which some threads have arrived.
     pub open_barriers: u32,
+    /// Threads that have returned since the last barrier, each with its last store.
+    pub departures: Vec<(u32, Pc)>,
 }
 
 /// Its storage serves one block after another.
@@ -42,6 +44,7 @@ impl Block {
             shared: vec![u128::from_ne_bytes([0xcd; 16]); shared_end.div_ceil(16) as usize],
             barriers: Default::default(),
             open_barriers: 0,
+            departures: Vec::new(),
         };
         let warps =
             (0..launch.shape.threads().div_ceil(32)).map(|index| Warp { index, ..Warp::default() });
@@ -51,6 +54,7 @@ impl Block {
     pub fn start(&mut self, worker: &mut Worker, linear: u64) {
         let launch = worker.launch;
         (self.state.linear, self.state.index) = (linear, coordinates(linear, launch.shape.grid));
+        self.state.departures.clear();
         for warp in &mut self.warps {
             let threads = (launch.shape.threads() - warp.index * 32).min(32);
             warp.start(worker.program, launch.kernel.index, Mask::MAX >> (32 - threads));
@@ -85,6 +89,10 @@ impl Block {
             }
         }
         if self.warps.iter().all(|warp| warp.live() == 0) {
+            worker
+                .observers
+                .iter_mut()
+                .for_each(|observer| observer.block_finished(self.state.linear));
             Ok(Round::Finished)
         } else if ran {
             Ok(round)

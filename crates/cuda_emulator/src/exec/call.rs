@@ -80,9 +80,15 @@ impl Executor<'_, '_> {
         }
     }
 
-    pub fn return_from_call(&mut self) -> Result {
+    pub fn return_from_call(&mut self) {
         let frame = &self.warp.frames[self.at.frame as usize];
-        let Some((caller, pc)) = frame.caller else { return self.exit() };
+        let Some((caller, pc)) = frame.caller else {
+            if self.worker.watches_departures {
+                self.note_departure();
+            }
+            self.exit();
+            return;
+        };
         let Op::Call(call) = &self.program.code[pc as usize] else {
             unreachable!("a call made the frame")
         };
@@ -94,10 +100,9 @@ impl Executor<'_, '_> {
         );
         self.warp.leave(self.at.frame, self.at.lanes);
         self.warp.strands.push(Strand { pc: pc + 1, frame: caller, ..self.at });
-        Ok(())
     }
 
-    pub fn exit(&mut self) -> Result {
+    pub fn exit(&mut self) {
         let mut next = Some(self.at.frame);
         while let Some(frame) = next {
             self.warp.leave(frame, self.at.lanes);
@@ -106,6 +111,5 @@ impl Executor<'_, '_> {
         self.progress();
         // Lanes that waited for these need wait no longer.
         self.settle_collectives();
-        Ok(())
     }
 }

@@ -141,11 +141,24 @@ impl<'g> Executor<'_, 'g> {
         }
         if complete(&inputs, active, self.warp.live()) == active {
             inputs.scatter(collective, self.registers, active, active);
+            self.observe_sync(collective, &inputs, active);
             return Ok(true);
         }
         self.warp.strands.push(Strand { state: State::AtCollective, ..self.at });
         self.settle_collectives();
         Ok(false)
+    }
+
+    /// Of all the exchanges, only `bar.warp.sync` orders memory.
+    fn observe_sync(&mut self, collective: &Collective, inputs: &Inputs, mut done: Mask) {
+        while collective.kind == CollectiveKind::Sync
+            && done != 0
+            && !self.worker.observers.is_empty()
+        {
+            let site = self.site(inputs.members[first_lane(done)] & done);
+            self.worker.observers.iter_mut().for_each(|observer| observer.warp_synced(site));
+            done &= !site.lanes;
+        }
     }
 
     pub fn collective_at(&self, strand: &Strand) -> Option<&'g Collective> {
@@ -174,6 +187,7 @@ impl<'g> Executor<'_, 'g> {
                 present |= strand.lanes;
             }
             let done = complete(&inputs, present, self.warp.live());
+            self.observe_sync(leader, &inputs, done);
             for (index, collective) in waiting {
                 let strand = self.warp.strands[index];
                 let lanes = strand.lanes & done;

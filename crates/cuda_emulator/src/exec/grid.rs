@@ -3,6 +3,7 @@
 //! A worker runs one block at a time to its end. Only when that block waits for memory to change
 //! does the worker take on another, up to as many as the GPU would hold at once.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -14,9 +15,10 @@ use super::children::{Child, Nursery};
 use super::launch::{Launch, coordinates};
 use super::region::RegionCache;
 use crate::error::{Error, Result, error};
-use crate::ir::{Program, Slot};
+use crate::ir::{Pc, Program, Slot};
 use crate::lock;
 use crate::memory::{self, Allocation, Kind, Request};
+use crate::observe::{self, Observer};
 
 /// A launch that ends sooner than this is not worth more threads.
 const SOLO_TIME: Duration = Duration::from_micros(150);
@@ -51,6 +53,12 @@ pub struct Worker<'g> {
     pub program: &'g Program,
     pub regions: RegionCache,
     pub random: Option<Rng>,
+    pub observers: Vec<Box<dyn Observer + 'g>>,
+    /// Whether something must happen before every op.
+    pub stepping: bool,
+    pub watches_departures: bool,
+    /// Pairs of a barrier and a returning thread's last store that have been checked.
+    pub harmless_departures: HashSet<(Pc, Pc)>,
     pub scratch: [Slot; 2],
     /// Whether memory has changed since the last look.
     pub progressed: bool,
@@ -59,7 +67,9 @@ pub struct Worker<'g> {
 /// Runs the blocks of one grid, and returns the launches that they made.
 pub fn run_grid(launch: &Launch) -> Result<Vec<Child>> {
     let grid = Grid::new(launch)?;
-    let threads = if launch.settings.seed.is_some() { 1 } else { launch.settings.threads };
+    // A replay and the race checker each need one order of all events.
+    let in_order = launch.settings.seed.is_some() || launch.settings.checks.race;
+    let threads = if in_order { 1 } else { launch.settings.threads };
     let helpers = (threads as u64).min(launch.shape.blocks()).min(grid.capacity) - 1;
     std::thread::scope(|scope| {
         let mut start = (helpers > 0).then(Instant::now);
@@ -126,12 +136,18 @@ impl<'l> Grid<'l> {
     }
 
     fn work(&self, between_rounds: &mut dyn FnMut()) {
+        let (observers, settings) = (observe::observers(self.launch), &self.launch.settings);
         let mut worker = Worker {
+            stepping: settings.seed.is_some()
+                || observers.iter().any(|observer| observer.follows_steps()),
+            observers,
+            watches_departures: settings.checks.barrier && self.launch.kernel.has_barrier,
+            harmless_departures: HashSet::new(),
             grid: self,
             launch: self.launch,
             program: &self.launch.kernel.program,
             regions: RegionCache::default(),
-            random: self.launch.settings.seed.map(Rng::with_seed),
+            random: settings.seed.map(Rng::with_seed),
             scratch: Default::default(),
             progressed: false,
         };

@@ -7,6 +7,7 @@ use super::registers::Registers;
 use super::warp::{State, Strand, Warp};
 use crate::error::{Code, Result};
 use crate::ir::{Anchor, LANES, Mask, Op, Operand, Pc, Program, Slot, VectorFn, lanes};
+use crate::observe::Site;
 
 /// The loop iterations in a time slice.
 const SLICE: u64 = 4096;
@@ -111,9 +112,12 @@ impl<'a, 'g> Executor<'a, 'g> {
     #[inline(always)]
     fn interpret(&mut self, limit: Pc) -> Result<Option<Pause>> {
         let (code, registers, active) = (&self.program.code[..], self.registers, self.at.lanes);
-        let mut pc = self.at.pc;
+        let (mut pc, stepping) = (self.at.pc, self.worker.stepping);
         loop {
             self.at.pc = pc;
+            if stepping && !self.step() {
+                return Ok(Some(Pause::Preempted));
+            }
             let mut target = None;
             match &code[pc as usize] {
                 Op::Vector { function, result, arguments, in_place } => {
@@ -161,8 +165,14 @@ impl<'a, 'g> Executor<'a, 'g> {
                     some => return Ok(self.split(&[(*taken, some), (*otherwise, active & !some)])),
                 },
                 Op::Switch { index, targets } => return self.switch(*index, targets),
-                Op::Return => return self.return_from_call().map(|()| None),
-                Op::Exit => return self.exit().map(|()| None),
+                Op::Return => {
+                    self.return_from_call();
+                    return Ok(None);
+                }
+                Op::Exit => {
+                    self.exit();
+                    return Ok(None);
+                }
                 Op::Trap => return Err(self.fault_here(Code::LaunchFailed, "the kernel trapped")),
             }
             let Some(target) = target else {
@@ -216,6 +226,30 @@ impl<'a, 'g> Executor<'a, 'g> {
         })
     }
 
+    pub fn site(&self, lanes: Mask) -> Site {
+        Site { block: self.block.linear, warp: self.warp.index, lanes, pc: self.at.pc }
+    }
+
+    /// Tells the observers of the next op. Returns false if a seed lets another warp go first.
+    #[inline(never)]
+    fn step(&mut self) -> bool {
+        let touches_memory = matches!(
+            self.program.code[self.at.pc as usize],
+            Op::Load(_) | Op::Store(_) | Op::Atomic(_)
+        );
+        // A loop that polls must get as far as its branch, to be seen spinning.
+        if touches_memory
+            && self.polls == 0
+            && self.worker.random.as_mut().is_some_and(|random| random.u8(..8) == 0)
+        {
+            self.warp.strands.push(self.at);
+            return false;
+        }
+        let site = self.site(self.at.lanes);
+        self.worker.observers.iter_mut().for_each(|observer| observer.step(site));
+        true
+    }
+
     /// Notes a read of something that other threads may change.
     pub fn poll(&mut self) {
         self.polls += 1;
@@ -231,6 +265,10 @@ impl<'a, 'g> Executor<'a, 'g> {
 
     /// Puts the running lanes back, each group at its target.
     fn split(&mut self, groups: &[(Pc, Mask)]) -> Option<Pause> {
+        if self.worker.stepping && groups.len() > 1 {
+            let site = self.site(self.at.lanes);
+            self.worker.observers.iter_mut().for_each(|observer| observer.diverged(site));
+        }
         let loops = groups.iter().any(|&(target, _)| target <= self.at.pc);
         self.fuel -= u64::from(loops);
         let mut yields = loops && self.polls >= POLLS_BEFORE_YIELD;

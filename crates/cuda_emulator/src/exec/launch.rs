@@ -29,6 +29,7 @@ pub struct Kernel {
     pub max_dynamic_shared: AtomicU32,
     /// Whether recursion or an indirect call hides how much stack the kernel needs.
     pub has_unknown_stack: bool,
+    pub has_barrier: bool,
 }
 
 impl Kernel {
@@ -62,9 +63,11 @@ impl Kernel {
         let dynamic_shared_start = next.next_multiple_of(align);
         dynamic.iter().for_each(|&&variable| shared_addresses[variable] = dynamic_shared_start);
         let max_dynamic_shared = DEFAULT_SHARED_PER_BLOCK.saturating_sub(static_shared).into();
+        let has_barrier = reachable.iter().any(|&f| program.functions[f].has_barrier);
         Self {
             program,
             index,
+            has_barrier,
             shared_addresses,
             shared_spans,
             dynamic_shared_start,

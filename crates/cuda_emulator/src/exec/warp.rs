@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::departure::NO_STORE;
 use super::registers::Registers;
 use crate::ir::{Body, LANES, Mask, Pc, Program, Slot};
 
@@ -59,6 +60,8 @@ pub struct Warp {
     pub iterations: u64,
     /// The time slices in which it read memory that other threads may change.
     pub polling_slices: u32,
+    /// Where each lane last wrote memory that others can see.
+    pub last_store: [Pc; LANES],
 }
 
 impl Warp {
@@ -67,7 +70,7 @@ impl Warp {
         self.strands.clear();
         self.free_frames.clear();
         self.free_frames.extend((0..self.frames.len() as u32).rev());
-        (self.iterations, self.polling_slices) = (0, 0);
+        (self.iterations, self.polling_slices, self.last_store) = (0, 0, [NO_STORE; LANES]);
         let strand = self.enter(program, kernel, lanes, None);
         self.strands.push(strand);
     }

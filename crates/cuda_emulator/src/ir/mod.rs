@@ -92,6 +92,7 @@ pub struct Function {
     pub callees: Vec<usize>,
     pub calls_indirectly: bool,
     pub address_taken: bool,
+    pub has_barrier: bool,
     /// The indices into [`Program::shared`] that the body names.
     pub shared: Vec<u32>,
 }

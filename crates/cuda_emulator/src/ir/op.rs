@@ -110,7 +110,7 @@ pub enum Anchor {
     Shared(u32),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scope {
     Block,
     Device,
@@ -331,6 +331,16 @@ impl Op {
             Self::Switch { targets, .. } => targets.iter_mut().for_each(visit),
             _ => {}
         }
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = Pc> {
+        let (few, many) = match self {
+            Self::Jump(target) => ([Some(*target), None], &[][..]),
+            Self::Branch { taken, otherwise, .. } => ([Some(*taken), Some(*otherwise)], &[][..]),
+            Self::Switch { targets, .. } => ([None; 2], &targets[..]),
+            _ => ([None; 2], &[][..]),
+        };
+        few.into_iter().flatten().chain(many.iter().copied())
     }
 
     pub fn ends_block(&self) -> bool {

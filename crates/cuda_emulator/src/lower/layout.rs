@@ -6,10 +6,8 @@ use std::collections::BinaryHeap;
 use super::builder::Block;
 use crate::ir::{Location, Op, Pc, Program};
 
-pub fn successors(block: &mut Block) -> Vec<usize> {
-    let mut targets = Vec::new();
-    retarget(block, &mut |target| targets.push(*target as usize));
-    targets
+pub fn successors(block: &Block) -> Vec<usize> {
+    block.last().into_iter().flat_map(|(last, _)| last.targets()).map(|to| to as usize).collect()
 }
 
 fn retarget(block: &mut Block, visit: &mut dyn FnMut(&mut Pc)) {
@@ -27,11 +25,11 @@ struct Search {
 }
 
 impl Search {
-    fn new(blocks: &mut [Block]) -> Self {
+    fn new(blocks: &[Block]) -> Self {
         let count = blocks.len();
         let (mut entered, mut left) = (vec![0; count], vec![0; count]);
         let mut predecessors = vec![Vec::new(); count];
-        let mut stack = vec![(0, successors(&mut blocks[0]))];
+        let mut stack = vec![(0, successors(&blocks[0]))];
         let mut clock = 1;
         entered[0] = clock;
         while let Some((block, pending)) = stack.last_mut() {
@@ -44,7 +42,7 @@ impl Search {
             predecessors[next].push(*block);
             if entered[next] == 0 {
                 entered[next] = clock;
-                stack.push((next, successors(&mut blocks[next])));
+                stack.push((next, successors(&blocks[next])));
             }
         }
         Self { entered, left, predecessors }
@@ -105,7 +103,7 @@ fn merge_latches(blocks: &mut Vec<Block>) {
 /// Sorts the reachable blocks topologically, finishing each loop before leaving it.
 pub fn order(mut blocks: Vec<Block>) -> Vec<Block> {
     merge_latches(&mut blocks);
-    let search = Search::new(&mut blocks);
+    let search = Search::new(&blocks);
     let depths = search.loop_depths();
     let mut waiting_for: Vec<usize> = (0..blocks.len())
         .map(|block| search.predecessors[block].len() - search.latches(block).len())
@@ -115,7 +113,7 @@ pub fn order(mut blocks: Vec<Block>) -> Vec<Block> {
     let mut ready = BinaryHeap::from([(0, Reverse(0))]);
     while let Some((_, Reverse(block))) = ready.pop() {
         positions[block] = ordered.len() as Pc;
-        for next in successors(&mut blocks[block]) {
+        for next in successors(&blocks[block]) {
             if !search.is_below(block, next) {
                 waiting_for[next] -= 1;
                 if waiting_for[next] == 0 {

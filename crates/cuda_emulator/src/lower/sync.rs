@@ -51,6 +51,7 @@ pub fn barrier(b: &mut Builder, name: &str) -> Result<()> {
     } else if rest.len() > 2 {
         reject!(b.line(), "expected a barrier and at most a number of threads");
     }
+    b.function.has_barrier = true;
     let id = b.source(rest.start, U32)?;
     let counted = kind == "arrive" || rest.len() > 1;
     let threads = counted.then(|| b.source(rest.start + 1, U32)).transpose()?;

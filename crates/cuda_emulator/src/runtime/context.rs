@@ -9,9 +9,9 @@ use super::queue;
 use crate::board::Board;
 use crate::error::{Error, Result, ensure, error};
 use crate::exec::{Limits, Machine};
-use crate::lock;
 use crate::memory::{self, Allocation, Budget, Kind, Request};
 use crate::settings::{Platform, Settings};
+use crate::{lock, observe};
 
 const DEFAULT_HEAP: u64 = 8 << 20;
 
@@ -37,6 +37,7 @@ impl Device {
             let primary = Context::new(ordinal as i32, board, memory.clone());
             Self { board, memory, primary, retained: Mutex::new(0) }
         };
+        observe::report_at_exit();
         DEVICES.get_or_init(|| (0..devices).map(device).collect());
         Ok(())
     }
@@ -159,7 +160,9 @@ impl Context {
         _ = self.synchronize();
         self.active.store(false, Relaxed);
         handles::remove_owned_by(self.handle);
-        memory::owned_by(self.handle).iter().for_each(|allocation| _ = memory::release(allocation));
+        let owned = memory::owned_by(self.handle);
+        observe::note_leaks(self, &owned);
+        owned.iter().for_each(|allocation| _ = memory::release(allocation));
         *self.state() = State::default();
         self.heap.limit.store(DEFAULT_HEAP, Relaxed);
     }

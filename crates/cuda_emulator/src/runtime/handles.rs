@@ -43,6 +43,10 @@ pub fn get<T: Object>(handle: Handle) -> Result<Arc<T>> {
     object.and_then(|object| object.downcast().ok()).ok_or_else(|| invalid(handle, T::NOUN))
 }
 
+pub fn all<T: Object>() -> Vec<Arc<T>> {
+    lock(&OBJECTS).values().filter_map(|(_, object)| object.clone().downcast().ok()).collect()
+}
+
 pub fn remove<T: Object>(handle: Handle) -> Result<Arc<T>> {
     let object = get(handle)?;
     lock(&OBJECTS).remove(&handle);

@@ -1,0 +1,70 @@
+//! What is said when the process ends: the profile, and the memory that was never freed.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, Once};
+
+use crate::lock;
+use crate::memory::{Allocation, Kind};
+use crate::runtime::context::Context;
+use crate::runtime::handles;
+use crate::settings::Platform;
+
+const LISTED_LEAKS: usize = 5;
+
+struct Leaks {
+    count: u64,
+    bytes: u64,
+    first: Vec<String>,
+}
+
+static LEAKS: Mutex<Leaks> = Mutex::new(Leaks { count: 0, bytes: 0, first: Vec::new() });
+
+unsafe extern "C" {
+    safe fn atexit(function: extern "C" fn()) -> i32;
+}
+
+/// Writes a line to stderr, past a test harness's capture; a closed stderr is no error.
+pub fn print(line: &str) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub fn report_at_exit() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| _ = atexit(at_exit));
+}
+
+/// Notes what a context still owns at its end. After a fault, nothing could be freed.
+pub fn note_leaks(context: &Context, owned: &[Arc<Allocation>]) {
+    if context.status().is_err()
+        || !Platform::get().is_ok_and(|platform| platform.defaults.checks.memory)
+    {
+        return;
+    }
+    let mut leaks = lock(&LEAKS);
+    for leak in owned
+        .iter()
+        .filter(|it| matches!(it.kind, Kind::Device | Kind::Managed | Kind::Array | Kind::Heap))
+    {
+        (leaks.count, leaks.bytes) = (leaks.count + 1, leaks.bytes + leak.size);
+        if leaks.first.len() < LISTED_LEAKS {
+            leaks.first.push(leak.to_string());
+        }
+    }
+}
+
+extern "C" fn at_exit() {
+    let tables = super::profile::tables();
+    if !tables.is_empty() {
+        print(tables.trim_end());
+    }
+    for context in handles::all::<Context>() {
+        note_leaks(&context, &crate::memory::owned_by(context.handle));
+    }
+    let Leaks { count, bytes, first } = &*lock(&LEAKS);
+    if *count != 0 {
+        let list = first.join("\n  ");
+        print(&format!(
+            "warning: {bytes} bytes of device memory were never freed, in {count} allocations, such as\n  {list}"
+        ));
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds reads of device buffers and shared memory that nothing has written.
+//!
+//! A read counts only if none of its bytes was written, since copying a struct reads its padding.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Access, Finding, Observer, PerBlock};
+use crate::exec::{Launch, Verb};
+use crate::ir::{Space, lanes};
+
+pub struct InitChecker<'l> {
+    launch: &'l Launch,
+    /// Which bytes of shared memory are written. Buffers keep their own flags.
+    shared: PerBlock<Vec<bool>>,
+}
+
+impl<'l> InitChecker<'l> {
+    pub fn new(launch: &'l Launch) -> Self {
+        Self { launch, shared: PerBlock::new() }
+    }
+
+    fn first_unwritten(&mut self, access: &Access) -> Option<usize> {
+        let (size, mut active) = (access.size as usize, lanes(access.site.lanes));
+        if access.region.space == Space::Shared {
+            let written = self.shared.get(access.site.block);
+            let start = access.region.start as u32 as usize;
+            written.resize(written.len().max(start + access.region.size as usize), false);
+            let range = |lane: usize| {
+                start + access.offsets[lane] as usize..start + access.offsets[lane] as usize + size
+            };
+            if access.verb == Verb::Write {
+                active.for_each(|lane| written[range(lane)].fill(true));
+                return None;
+            }
+            return active.find(|&lane| !written[range(lane)].iter().any(|&flag| flag));
+        }
+        let allocation = access.region.allocation().filter(|_| access.verb != Verb::Write)?;
+        let written =
+            &allocation.written.as_ref()?[(access.region.start - allocation.address) as usize..];
+        active.find(|&lane| {
+            written[access.offsets[lane] as usize..][..size]
+                .iter()
+                .all(|flag| flag.load(Relaxed) == 0)
+        })
+    }
+}
+
+impl Observer for InitChecker<'_> {
+    fn access(&mut self, access: &Access) -> Result<(), Finding> {
+        let Some(lane) = self.first_unwritten(access) else { return Ok(()) };
+        let message = format!(
+            "uninitialised memory: nothing was written before the {}",
+            access.describe(lane, self.launch)
+        );
+        Err(Finding { lane, message, more: String::new() })
+    }
+
+    fn block_finished(&mut self, block: u64) {
+        self.shared.remove(block);
+    }
+}

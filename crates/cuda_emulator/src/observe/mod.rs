@@ -1,0 +1,139 @@
+//! Checkers and profilers. They watch a launch through [`Observer`]; with none, the executor only
+//! tests that the list is empty.
+
+mod exit;
+mod init;
+mod ordering;
+mod profile;
+mod race;
+mod shadow;
+mod trace;
+
+pub use exit::{note_leaks, report_at_exit};
+
+use crate::exec::{Launch, Region, Verb};
+use crate::ir::{LANES, Mask, Pc, Scope, Strength};
+
+/// Some lanes of one warp at one op.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub block: u64,
+    pub warp: u32,
+    pub lanes: Mask,
+    pub pc: Pc,
+}
+
+/// An access that is about to happen. All its lanes are inside one object.
+pub struct Access<'a> {
+    pub site: Site,
+    pub verb: Verb,
+    pub size: u32,
+    pub strength: Option<Strength>,
+    pub region: &'a Region,
+    /// From the region's host address.
+    pub offsets: &'a [u32; LANES],
+    /// What a lane is about to store.
+    pub stored: &'a dyn Fn(usize) -> u128,
+}
+
+impl Access<'_> {
+    pub fn address(&self, lane: usize) -> u64 {
+        self.region.start + u64::from(self.offsets[lane] - lane as u32 * self.region.stride)
+    }
+
+    /// What the memory holds now, or its first 16 bytes.
+    pub fn current(&self, lane: usize) -> u128 {
+        let mut bytes = [0; 16];
+        // SAFETY: the executor has checked the access.
+        unsafe {
+            self.region
+                .host
+                .add(self.offsets[lane] as usize)
+                .copy_to(bytes.as_mut_ptr(), self.size.min(16) as usize)
+        };
+        u128::from_le_bytes(bytes)
+    }
+
+    /// Such as `read of 4 bytes at 0x20, offset 8 in the shared ...`.
+    pub fn describe(&self, lane: usize, launch: &Launch) -> String {
+        let (region, address) = (self.region, self.address(lane));
+        let offset =
+            address - region.allocation().map_or(region.start, |allocation| allocation.address);
+        let shown = address - crate::memory::window_of(region.space);
+        let (noun, size, name) = (self.verb.noun(), self.size, launch.region_name(region));
+        format!("{noun} of {size} bytes at {shown:#x}, offset {offset} in {name}")
+    }
+}
+
+/// A bug, which fails the launch.
+pub struct Finding {
+    pub lane: usize,
+    pub message: String,
+    /// Further lines, about other threads.
+    pub more: String,
+}
+
+/// Each worker thread has observers of its own.
+#[allow(unused_variables)]
+pub trait Observer {
+    /// Whether [`Self::step`] and [`Self::diverged`] are wanted.
+    fn follows_steps(&self) -> bool {
+        false
+    }
+    /// An op is about to run.
+    fn step(&mut self, site: Site) {}
+    /// A branch has sent its lanes different ways.
+    fn diverged(&mut self, site: Site) {}
+    fn access(&mut self, access: &Access) -> Result<(), Finding> {
+        Ok(())
+    }
+    fn fence(&mut self, site: Site, scope: Scope) {}
+    /// The site's lanes have met at a `bar.warp.sync`.
+    fn warp_synced(&mut self, site: Site) {}
+    /// A barrier has completed, for the whole block or else for the warps in a mask.
+    fn barrier(&mut self, block: u64, warps: Option<u32>) {}
+    fn block_finished(&mut self, block: u64) {}
+}
+
+pub fn observers(launch: &Launch) -> Vec<Box<dyn Observer + '_>> {
+    let (settings, mut all) = (&launch.settings, Vec::<Box<dyn Observer>>::new());
+    if let Some((block, thread)) = settings.trace {
+        all.push(Box::new(trace::Tracer::new(launch, block, thread)));
+    }
+    if settings.profile {
+        all.push(Box::new(profile::Profiler::new(launch)));
+    }
+    // A race explains an unwritten value better than the reverse, so it is looked for first.
+    if settings.checks.race {
+        all.push(Box::new(race::RaceChecker::new(launch)));
+    }
+    if settings.checks.init {
+        all.push(Box::new(init::InitChecker::new(launch)));
+    }
+    all
+}
+
+/// A little state for each of the few blocks that a worker holds at once.
+struct PerBlock<T> {
+    recent: Option<(u64, T)>,
+    others: std::collections::HashMap<u64, T>,
+}
+
+impl<T: Default> PerBlock<T> {
+    fn new() -> Self {
+        Self { recent: None, others: Default::default() }
+    }
+
+    fn get(&mut self, block: u64) -> &mut T {
+        self.others.extend(self.recent.take_if(|(recent, _)| *recent != block));
+        &mut self
+            .recent
+            .get_or_insert_with(|| (block, self.others.remove(&block).unwrap_or_default()))
+            .1
+    }
+
+    fn remove(&mut self, block: u64) {
+        self.recent.take_if(|(recent, _)| *recent == block);
+        self.others.remove(&block);
+    }
+}

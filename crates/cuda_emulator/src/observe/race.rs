@@ -1,0 +1,203 @@
+//! Finds data races on shared and global memory within one launch.
+//!
+//! Two accesses race if they touch the same byte from different threads, one of them writes,
+//! neither happens before the other, and they are not both atomic or volatile at a scope that
+//! includes both threads. Two plain writes of the same value are let pass.
+
+use std::collections::BTreeMap;
+
+use super::ordering::{BlockClocks, Clocks, thread_id};
+use super::shadow::{Record, Shadow, THREAD_BITS};
+use super::{Access, Finding, Observer, PerBlock, Site};
+use crate::exec::{Launch, Verb};
+use crate::ir::{Scope, Space, lanes};
+
+#[derive(Default)]
+struct BlockState {
+    clocks: BlockClocks,
+    shared: Shadow,
+}
+
+pub struct RaceChecker<'l> {
+    launch: &'l Launch,
+    clocks: Clocks,
+    blocks: PerBlock<BlockState>,
+    /// By the address of the allocation.
+    global: BTreeMap<u64, Shadow>,
+}
+
+/// An earlier access that races with one lane's.
+struct Conflict {
+    lane: usize,
+    earlier: Record,
+    verb: Verb,
+}
+
+/// How far apart two threads are: in one warp, in one block, or further.
+fn distance(a: u32, b: u32) -> u8 {
+    u8::from((a ^ b) >> 5 != 0) + u8::from((a ^ b) >> THREAD_BITS != 0)
+}
+
+/// Keeps a new read, and of the older two the one more likely to race with a later write.
+#[inline]
+fn remember_read([last, other]: &mut [Record; 2], read: Record, barrier: u32) {
+    if last.thread != read.thread {
+        let reach = |old: &Record| match distance(old.thread, read.thread) {
+            _ if old.time == 0 => 0,
+            near @ (0 | 1) if old.time >= barrier => near + 1,
+            0 | 1 => 0,
+            _ => 3,
+        };
+        if reach(last) >= reach(other) {
+            *other = *last;
+        }
+    }
+    *last = read;
+}
+
+/// Whether `lane` stores what the `earlier` write did.
+fn repeats(access: &Access, lane: usize, earlier: Record, now: Record) -> bool {
+    let other = earlier.thread as usize % 32;
+    // The lanes of one store are all checked before any of them writes.
+    let together = earlier.thread >> 5 == now.thread >> 5
+        && (earlier.pc(), earlier.time) == (now.pc(), now.time)
+        && access.site.lanes >> other & 1 != 0
+        && access.offsets[other] == access.offsets[lane];
+    let before = if together { (access.stored)(other) } else { access.current(lane) };
+    access.verb == Verb::Write
+        && !earlier.is_update()
+        && access.size <= 16
+        && before == (access.stored)(lane)
+}
+
+impl<'l> RaceChecker<'l> {
+    pub fn new(launch: &'l Launch) -> Self {
+        Self { launch, clocks: Clocks::new(), blocks: PerBlock::new(), global: BTreeMap::new() }
+    }
+
+    fn check(&mut self, access: &Access) -> Result<(), Conflict> {
+        let (site, region, verb) = (access.site, access.region, access.verb);
+        let BlockState { clocks: block, shared } = self.blocks.get(site.block);
+        let (shadow, start, size) = match region.allocation() {
+            Some(memory) => (
+                self.global.entry(memory.address).or_default(),
+                region.start - memory.address,
+                memory.padded_size,
+            ),
+            None => (shared, u64::from(region.start as u32), u64::from(u32::MAX)),
+        };
+        let clocks = &self.clocks;
+        let template =
+            Record::new(clocks.now, site.pc, verb, access.strength.map(|strength| strength.scope));
+        for lane in lanes(site.lanes) {
+            let now = template.by(thread_id(site, lane));
+            let races = |earlier: Record| {
+                let needed =
+                    if earlier.block() == now.block() { Scope::Block } else { Scope::Device };
+                earlier.scope().min(now.scope()) < Some(needed)
+                    && !clocks.happens_before(earlier, now.thread, block)
+            };
+            let (page, first) = shadow.page(start + u64::from(access.offsets[lane]), size);
+            let shift = page.prepare(access.size, verb);
+            for cell in first >> shift..(first + access.size as usize) >> shift {
+                if let Some(&earlier) = page.writes.get(cell).filter(|&&earlier| races(earlier))
+                    && !repeats(access, lane, earlier, now)
+                {
+                    return Err(Conflict {
+                        lane,
+                        earlier,
+                        verb: if earlier.is_update() { Verb::Update } else { Verb::Write },
+                    });
+                }
+                if verb == Verb::Read {
+                    remember_read(&mut page.reads[cell], now, block.barrier);
+                    continue;
+                }
+                if let Some(&earlier) =
+                    page.reads.get(cell).and_then(|reads| reads.iter().find(|&&read| races(read)))
+                {
+                    return Err(Conflict { lane, earlier, verb: Verb::Read });
+                }
+                page.writes[cell] = now;
+            }
+        }
+        Ok(())
+    }
+
+    fn finding(&self, access: &Access, Conflict { lane, earlier, verb }: Conflict) -> Finding {
+        let launch = self.launch;
+        let (block, thread) = (
+            launch.block_name(earlier.block().into()),
+            launch.thread_name(earlier.thread % (1 << THREAD_BITS)),
+        );
+        let place = launch.kernel.program.place(earlier.pc());
+        let mut more =
+            format!("  the other access is the {} by {block}, {thread}\n  {place}", verb.noun());
+        if earlier.scope().is_some() && access.strength.is_some() {
+            more += "\n  both are atomic, but one of them only within its block";
+        }
+        let message = format!(
+            "data race: nothing orders another thread's {} and the {}",
+            verb.noun(),
+            access.describe(lane, launch)
+        );
+        Finding { lane, message, more }
+    }
+}
+
+impl Observer for RaceChecker<'_> {
+    fn access(&mut self, access: &Access) -> Result<(), Finding> {
+        if !matches!(access.region.space, Space::Global | Space::Shared) {
+            return Ok(());
+        }
+        let Some(strength) = access.strength else {
+            return self.check(access).map_err(|conflict| self.finding(access, conflict));
+        };
+        let site = access.site;
+        let place = |lane| {
+            (access.address(lane), (access.region.space == Space::Shared).then_some(site.block))
+        };
+        let block = &mut self.blocks.get(site.block).clocks;
+        if access.verb != Verb::Write {
+            lanes(site.lanes)
+                .for_each(|lane| self.clocks.strong_read(site, lane, place(lane), block));
+        }
+        if strength.acquires {
+            self.clocks.fence_after(site, strength.scope, block);
+        }
+        self.check(access).map_err(|conflict| self.finding(access, conflict))?;
+        let block = &mut self.blocks.get(site.block).clocks;
+        if strength.releases {
+            self.clocks.fence_before(site, strength.scope, block);
+        }
+        for lane in lanes(site.lanes).filter(|_| access.verb != Verb::Read) {
+            // The lanes of an atomic take turns, so each reads what those before it released.
+            if access.verb == Verb::Update {
+                self.clocks.strong_read(site, lane, place(lane), block);
+            }
+            self.clocks.strong_write(site, place(lane), block);
+        }
+        if strength.acquires {
+            self.clocks.fence_after(site, strength.scope, block);
+        }
+        Ok(())
+    }
+
+    fn fence(&mut self, site: Site, scope: Scope) {
+        let block = &mut self.blocks.get(site.block).clocks;
+        self.clocks.fence_after(site, scope, block);
+        self.clocks.fence_before(site, scope, block);
+    }
+
+    fn warp_synced(&mut self, site: Site) {
+        self.clocks.warp_synced(site, &mut self.blocks.get(site.block).clocks);
+    }
+
+    fn barrier(&mut self, block: u64, warps: Option<u32>) {
+        self.clocks.barrier(block, warps, &mut self.blocks.get(block).clocks);
+    }
+
+    fn block_finished(&mut self, block: u64) {
+        self.blocks.remove(block);
+    }
+}

@@ -1,0 +1,107 @@
+//! The last accesses to each part of an object, for the race checker.
+
+use crate::exec::Verb;
+use crate::ir::{Pc, Scope};
+
+const PAGE: u64 = 4096;
+
+/// One thread's access.
+#[derive(Clone, Copy, Default)]
+pub struct Record {
+    /// The thread's index in its block, under the low bits of the block's index.
+    pub thread: u32,
+    /// 0 if there was no access.
+    pub time: u32,
+    /// The op, and below it whether it updates and its scope if it is atomic or volatile.
+    site: u32,
+}
+
+pub const THREAD_BITS: u32 = 10;
+
+impl Record {
+    pub fn new(time: u32, pc: Pc, verb: Verb, scope: Option<Scope>) -> Self {
+        let scope = scope.map_or(0, |scope| scope as u32 + 1);
+        Self { thread: 0, time, site: pc << 3 | u32::from(verb == Verb::Update) << 2 | scope }
+    }
+
+    pub fn by(self, thread: u32) -> Self {
+        Self { thread, ..self }
+    }
+
+    pub fn pc(self) -> Pc {
+        self.site >> 3
+    }
+
+    pub fn is_update(self) -> bool {
+        self.site & 4 != 0
+    }
+
+    pub fn scope(self) -> Option<Scope> {
+        [None, Some(Scope::Block), Some(Scope::Device), None][self.site as usize & 3]
+    }
+
+    pub fn block(self) -> u32 {
+        self.thread >> THREAD_BITS
+    }
+}
+
+/// A cell covers four bytes, until a smaller access makes it one.
+pub struct Page {
+    shift: u32,
+    bytes: usize,
+    /// Each stays empty until the page's first access of its kind.
+    pub writes: Vec<Record>,
+    /// The last read, and one by another thread.
+    pub reads: Vec<[Record; 2]>,
+}
+
+impl Page {
+    /// The base-2 logarithm of a cell's size, once the page is ready for such an access.
+    #[inline]
+    pub fn prepare(&mut self, size: u32, verb: Verb) -> u32 {
+        let unused =
+            if verb == Verb::Read { self.reads.is_empty() } else { self.writes.is_empty() };
+        if unused || size < 1 << self.shift {
+            self.grow(size, verb);
+        }
+        self.shift
+    }
+
+    #[cold]
+    fn grow(&mut self, size: u32, verb: Verb) {
+        fn split<T: Copy>(cells: &mut Vec<T>) {
+            *cells = cells.iter().flat_map(|&cell| [cell; 4]).collect();
+        }
+        if size < 1 << self.shift {
+            split(&mut self.writes);
+            split(&mut self.reads);
+            self.shift = 0;
+        }
+        let cells = self.bytes >> self.shift;
+        match verb {
+            Verb::Read => self.reads.resize(cells, Default::default()),
+            _ => self.writes.resize(cells, Default::default()),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Shadow {
+    pages: Vec<Option<Box<Page>>>,
+}
+
+impl Shadow {
+    /// The page that holds byte `offset` of an object of `size` bytes, and the byte's place in it.
+    #[inline]
+    pub fn page(&mut self, offset: u64, size: u64) -> (&mut Page, usize) {
+        let number = (offset / PAGE) as usize;
+        if number >= self.pages.len() {
+            self.pages.resize_with(number + 1, || None);
+        }
+        let page = self.pages[number].get_or_insert_with(|| {
+            let bytes = PAGE.min(size.next_multiple_of(32)) as usize;
+            Box::new(Page { shift: 2, bytes, writes: Vec::new(), reads: Vec::new() })
+        });
+        (page, (offset % PAGE) as usize)
+    }
+}
