@@ -51,3 +51,29 @@ macro_rules! volatile_register {
         value
     }};
 }
+
+/// The result of one PTX instruction that only computes: `instruction!("neg.f32", reg32 <- reg32: x)`.
+#[cfg(target_os = "cuda")]
+macro_rules! instruction {
+    ($opcode:expr, $output:ident <- $input:ident: $($operand:ident),*) => {{
+        let result;
+        // SAFETY: the instruction is defined for all operands and touches no memory.
+        unsafe {
+            asm!(
+                concat!($opcode, " {}", $(", {", stringify!($operand), "}",)* ";"),
+                lateout($output) result,
+                $($operand = in($input) $operand,)*
+                options(pure, nomem, nostack),
+            )
+        };
+        result
+    }};
+}
+
+#[cfg(not(target_os = "cuda"))]
+macro_rules! instruction {
+    ($opcode:expr, $output:ident <- $input:ident: $($operand:ident),*) => {{
+        $(let _ = $operand;)*
+        asm!()
+    }};
+}

@@ -23,6 +23,7 @@
         alloc_error_handler,
         allow_internal_unstable,
         asm_experimental_arch,
+        core_float_math,
         freeze,
         link_llvm_intrinsics,
         specialization
@@ -55,7 +56,6 @@ pub mod warp;
 mod kernel_param;
 #[cfg(target_os = "cuda")]
 mod panic;
-#[cfg(target_os = "cuda")]
 mod soft_math;
 
 // The same macros as the prelude's, so that a glob import does not make them ambiguous.
@@ -64,7 +64,7 @@ pub use core::{assert_eq, assert_ne};
 pub use std::{dbg, print, println};
 
 pub use cuda_std_macros::{address_space, externally_visible, gpu_only, kernel, unroll_hints};
-pub use float::GpuFloat;
+pub use float::{FloatExt, GpuFloat};
 pub use half::{bf16, f16};
 pub use {glam, half};
 

@@ -1,0 +1,27 @@
+//! Floating-point math. All of it also runs on the host.
+//!
+//! `docs/math.md` gives the error of each function.
+
+pub mod fast;
+
+mod half_precision;
+#[cfg(not(target_os = "cuda"))]
+mod host_rounding;
+mod rounding;
+mod special;
+mod standard;
+
+pub use half_precision::HalfExt;
+pub use rounding::{RoundedOps, Rounding};
+pub use special::FloatExt;
+pub use standard::GpuFloat;
+
+/// Lets the traits gain methods without breaking anyone.
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for f32 {}
+    impl Sealed for f64 {}
+    impl Sealed for half::f16 {}
+    impl Sealed for half::bf16 {}
+}

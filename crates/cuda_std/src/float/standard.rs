@@ -1,0 +1,107 @@
+//! The methods of `f32` and `f64` that `core` leaves to `std`.
+
+use super::sealed::Sealed;
+#[cfg(target_os = "cuda")]
+use crate::{intrinsics, soft_math};
+
+/// Each line gives a signature, then the device's function for `f32` and for `f64`.
+macro_rules! gpu_float {
+    ($($name:ident($($param:ident: $type:ty),*) -> $result:ty = $single:expr, $double:expr;)*) => {
+        /// The methods of `f32` and `f64` that `core` leaves to `std`. On the host they are `std`'s.
+        ///
+        /// ```
+        /// use cuda_std::GpuFloat;
+        ///
+        /// fn softplus(x: f32) -> f32 {
+        ///     x.exp().ln_1p()
+        /// }
+        /// # assert!((softplus(0.0) - 0.693147).abs() < 1e-6);
+        /// ```
+        pub trait GpuFloat: Copy + PartialOrd + Sealed {$(
+            #[doc = concat!("As `f32::", stringify!($name), "` in `std`.")]
+            #[must_use]
+            fn $name(self $(, $param: $type)*) -> $result;
+        )*}
+
+        gpu_float!(@for f32: $($name($($param: $type),*) -> $result = $single;)*);
+        gpu_float!(@for f64: $($name($($param: $type),*) -> $result = $double;)*);
+    };
+    (@for $float:ident: $($name:ident($($param:ident: $type:ty),*) -> $result:ty = $device:expr;)*) => {
+        impl GpuFloat for $float {$(
+            #[inline]
+            #[cfg(target_os = "cuda")]
+            #[allow(unused_unsafe)]
+            fn $name(self $(, $param: $type)*) -> $result {
+                // SAFETY: these functions take numbers only, and are defined for all of them.
+                unsafe { $device(self $(, $param)*) }
+            }
+
+            #[inline]
+            #[cfg(not(target_os = "cuda"))]
+            fn $name(self $(, $param: $type)*) -> $result {
+                $float::$name(self $(, $param)*)
+            }
+        )*}
+    };
+}
+
+gpu_float! {
+    floor() -> Self = core::f32::math::floor, core::f64::math::floor;
+    ceil() -> Self = core::f32::math::ceil, core::f64::math::ceil;
+    round() -> Self = core::f32::math::round, core::f64::math::round;
+    round_ties_even() -> Self = core::f32::math::round_ties_even, core::f64::math::round_ties_even;
+    trunc() -> Self = core::f32::math::trunc, core::f64::math::trunc;
+    fract() -> Self = core::f32::math::fract, core::f64::math::fract;
+    abs() -> Self = f32::abs, f64::abs;
+    signum() -> Self = f32::signum, f64::signum;
+    copysign(sign: Self) -> Self = f32::copysign, f64::copysign;
+    mul_add(a: Self, b: Self) -> Self = core::f32::math::mul_add, core::f64::math::mul_add;
+    div_euclid(rhs: Self) -> Self = core::f32::math::div_euclid, core::f64::math::div_euclid;
+    rem_euclid(rhs: Self) -> Self = core::f32::math::rem_euclid, core::f64::math::rem_euclid;
+    powi(n: i32) -> Self = core::f32::math::powi, core::f64::math::powi;
+    sqrt() -> Self = core::f32::math::sqrt, core::f64::math::sqrt;
+    powf(n: Self) -> Self = intrinsics::powf, intrinsics::pow;
+    cbrt() -> Self = intrinsics::cbrtf, intrinsics::cbrt;
+    hypot(other: Self) -> Self = intrinsics::hypotf, intrinsics::hypot;
+    exp() -> Self = intrinsics::expf, intrinsics::exp;
+    // libdevice's `exp2f` is the bare approximate instruction.
+    exp2() -> Self = soft_math::exp2f, intrinsics::exp2;
+    exp_m1() -> Self = intrinsics::expm1f, intrinsics::expm1;
+    ln() -> Self = intrinsics::logf, intrinsics::log;
+    ln_1p() -> Self = intrinsics::log1pf, intrinsics::log1p;
+    log(base: Self) -> Self = log, log;
+    log2() -> Self = intrinsics::log2f, intrinsics::log2;
+    log10() -> Self = intrinsics::log10f, intrinsics::log10;
+    sin() -> Self = intrinsics::sinf, intrinsics::sin;
+    cos() -> Self = intrinsics::cosf, intrinsics::cos;
+    tan() -> Self = intrinsics::tanf, intrinsics::tan;
+    sin_cos() -> (Self, Self) = sin_cos_f32, sin_cos_f64;
+    asin() -> Self = intrinsics::asinf, intrinsics::asin;
+    acos() -> Self = intrinsics::acosf, intrinsics::acos;
+    atan() -> Self = intrinsics::atanf, intrinsics::atan;
+    atan2(other: Self) -> Self = intrinsics::atan2f, intrinsics::atan2;
+    sinh() -> Self = intrinsics::sinhf, intrinsics::sinh;
+    cosh() -> Self = intrinsics::coshf, intrinsics::cosh;
+    tanh() -> Self = intrinsics::tanhf, intrinsics::tanh;
+    asinh() -> Self = intrinsics::asinhf, intrinsics::asinh;
+    acosh() -> Self = intrinsics::acoshf, intrinsics::acosh;
+    atanh() -> Self = intrinsics::atanhf, intrinsics::atanh;
+}
+
+#[cfg(target_os = "cuda")]
+#[inline]
+fn log<F: GpuFloat + core::ops::Div<Output = F>>(x: F, base: F) -> F {
+    x.ln() / base.ln()
+}
+
+#[cfg(target_os = "cuda")]
+#[inline]
+fn sin_cos_f32(x: f32) -> (f32, f32) {
+    super::special::both_results(intrinsics::sincosf, x)
+}
+
+#[cfg(target_os = "cuda")]
+#[inline]
+fn sin_cos_f64(x: f64) -> (f64, f64) {
+    super::special::both_results(intrinsics::sincos, x)
+}
