@@ -14,7 +14,9 @@ use crate::sysroot::{CODEGEN_FLAGS, TARGET};
 use crate::toolchain::{Toolchain, use_target_dir};
 use crate::{CudaBuilder, NvvmArch};
 
-const KERNEL_FLAGS: [&str; 4] = [
+const KERNEL_FLAGS: [&str; 5] = [
+    // The back end knows `libm`'s and `half`'s routines by name, so they must still be calls.
+    "-Zinline-mir=no",
     // Nothing is linked, not even a dependency that is also a `cdylib`.
     "-Clinker=true",
     "-Aexplicit_builtin_cfgs_in_flags",
@@ -178,7 +180,9 @@ impl DeviceCargo<'_> {
     }
 
     pub fn clippy(&self) -> Result<()> {
-        self.run(self.command("clippy").args(["--", "--deny=warnings"])).map(drop)
+        // A crate's own `#![no_std]` repeats the injected one.
+        let lints = ["--", "--deny=warnings", "--allow=clippy::duplicated_attributes"];
+        self.run(self.command("clippy").args(lints)).map(drop)
     }
 
     pub fn build_bitcode(&self) -> Result<Bitcode> {

@@ -57,8 +57,12 @@ fn compile(request: &Request) -> Outcome {
     let mut unit = Unit::new(&request.crate_name, request.options.clone(), math);
     let mut linker = Linker::new(&archive, libdevice.as_deref())?;
     passes::link(&mut unit, &mut linker)?;
-    if unit.module.functions().iter().any(|function| function.name().starts_with(SOFT_MATH_PREFIX))
-    {
+    let has_soft_math = unit
+        .module
+        .functions()
+        .iter()
+        .any(|function| function.name().starts_with(SOFT_MATH_PREFIX));
+    if has_soft_math && libdevice.is_none() {
         println!(
             "NVIDIA's libdevice was not found, so math comes from the slower `libm` crate; \
              `cargo warpsmith setup` fetches it"

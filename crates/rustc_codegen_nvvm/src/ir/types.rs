@@ -30,6 +30,14 @@ impl Type {
         Self(llvm!(core::LLVMIntTypeInContext(context(), bits)))
     }
 
+    pub fn f16() -> Self {
+        Self(llvm!(core::LLVMHalfTypeInContext(context())))
+    }
+
+    pub fn bf16() -> Self {
+        Self(llvm!(core::LLVMBFloatTypeInContext(context())))
+    }
+
     pub fn f32() -> Self {
         Self(llvm!(core::LLVMFloatTypeInContext(context())))
     }
@@ -83,6 +91,14 @@ impl Type {
     pub fn int_bits(self) -> Option<u32> {
         (self.kind() == LLVMTypeKind::LLVMIntegerTypeKind)
             .then(|| llvm!(core::LLVMGetIntTypeWidth(self.0)))
+    }
+
+    /// The element type of a vector, or else the type itself.
+    pub fn lane(self) -> Self {
+        match llvm!(core::LLVMGetTypeKind(self.0)) {
+            LLVMTypeKind::LLVMVectorTypeKind => Self(llvm!(core::LLVMGetElementType(self.0))),
+            _ => self,
+        }
     }
 
     pub fn is_f128(self) -> bool {

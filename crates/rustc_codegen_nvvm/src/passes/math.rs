@@ -62,10 +62,17 @@ const ROUTINES: &[&str] = &[
     "tgamma",
 ];
 
+/// Parts of the symbols that compute `powi`, in the order of operations that the CPU uses.
+const POWI_ROUTINES: [&str; 3] = ["__powisf2", "__powidf2", "17compiler_builtins5float3pow"];
+
 pub fn run(unit: &mut Unit) -> Outcome {
     let module = &unit.module;
     let use_libdevice = unit.manifest.math == MathLibrary::Libdevice;
     for function in module.functions() {
+        // A constant exponent should leave only the multiplications.
+        if POWI_ROUTINES.iter().any(|part| function.name().contains(part)) {
+            function.force_inline();
+        }
         if let Some(name) = libm_name(function) {
             redirect_libm(function, &name, use_libdevice && unit.options.override_libm, module);
         }
@@ -86,6 +93,12 @@ pub fn run(unit: &mut Unit) -> Outcome {
         use_soft_math(module);
     }
     Ok(())
+}
+
+/// libdevice's `exp2f` is the bare approximate instruction, so ours serves even beside it.
+fn routine_name(name: &str) -> String {
+    let prefix = if name == "exp2f" { SOFT_MATH_PREFIX } else { LIBDEVICE_PREFIX };
+    format!("{prefix}{name}")
 }
 
 fn call(
@@ -121,7 +134,7 @@ fn redirect_libm(function: Value, name: &str, to_libdevice: bool, module: &Modul
     let target = match hardware {
         Some((_, intrinsic)) => format!("llvm.{intrinsic}.{suffix}"),
         None if to_libdevice && (has_second_result || ROUTINES.contains(&stem)) => {
-            format!("{LIBDEVICE_PREFIX}{name}")
+            routine_name(name)
         }
         None => return,
     };
@@ -160,8 +173,8 @@ fn call_with_two_results(
 /// The function to call in place of an instruction that LLVM cannot lower correctly.
 fn routine_for(instruction: Value) -> Option<String> {
     let in_libdevice = |stem: &str| match instruction.ty() {
-        ty if ty == Type::f32() => Some(format!("{LIBDEVICE_PREFIX}{stem}f")),
-        ty if ty == Type::f64() => Some(format!("{LIBDEVICE_PREFIX}{stem}")),
+        ty if ty == Type::f32() => Some(routine_name(&format!("{stem}f"))),
+        ty if ty == Type::f64() => Some(routine_name(stem)),
         _ => None,
     };
     // The names of `compiler_builtins`, whose conversions saturate as Rust's do.

@@ -12,6 +12,7 @@ mod convergence;
 mod current_kernel;
 mod entries;
 mod function_attributes;
+mod half_precision;
 mod indirect_calls;
 mod internalize;
 mod line_numbers;
@@ -32,7 +33,8 @@ use crate::unit::Unit;
 type Pass = fn(&mut Unit) -> Outcome;
 
 /// These decide what else is needed, so they run again after each piece of code is linked.
-const WHILE_LINKING: &[Pass] = &[panic_messages::intercept, math::run];
+const WHILE_LINKING: &[Pass] =
+    &[panic_messages::intercept, math::run, half_precision::convert_in_hardware];
 
 const PIPELINE: &[Pass] = &[
     entries::run,
@@ -49,6 +51,7 @@ const PIPELINE: &[Pass] = &[
     unroll::run,
     indirect_calls::run,
     optimize::run,
+    half_precision::forbid_contraction,
     panic_sites::run,
     current_kernel::run,
     atomics::run,
