@@ -63,6 +63,10 @@ impl Context {
         }
     }
 
+    pub(crate) fn is_capturing(&self) -> bool {
+        *lock(&self.0.activity.captures) > 0
+    }
+
     pub(crate) fn note_capture_start(&self) {
         *lock(&self.0.activity.captures) += 1;
     }

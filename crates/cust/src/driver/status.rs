@@ -58,8 +58,9 @@ impl Status {
         let emulator_text = driver.take_emulator_report();
         let panic = Context::known_current().and_then(|context| context.watch().take_panic());
         let detail = detail();
-        // The emulator's text would repeat ours, unless it is about an earlier kernel's fault.
-        let is_repetition = !detail.is_empty() && !matches!(self.code, 700 | 702..=719);
+        // The emulator's text would repeat ours, unless it is about a kernel's fault or a gap of
+        // its own.
+        let is_repetition = !detail.is_empty() && !matches!(self.code, 700 | 702..=719 | 801);
         let report = ErrorReport::from_code(self.code, function).with(detail);
         match panic {
             Some(panic) => report.with_panic(panic).publish(),

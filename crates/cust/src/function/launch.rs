@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr;
 
-use super::{BlockSize, Function, GridSize};
+use super::{BlockSize, Function, GridSize, profile};
 use crate::error::{CudaError, CudaResult, refuse};
 use crate::memory::DeviceCopy;
 use crate::stream::Stream;
@@ -115,6 +115,17 @@ impl Function<'_> {
     }
 
     unsafe fn queue(
+        &self,
+        stream: &Stream,
+        shape: Shape,
+        values: &[*mut c_void],
+    ) -> CudaResult<()> {
+        // SAFETY: the caller's promise.
+        let launch = || unsafe { self.call_driver(stream, shape, values) };
+        if profile::is_on() { profile::measure(self, stream, shape, launch) } else { launch() }
+    }
+
+    unsafe fn call_driver(
         &self,
         stream: &Stream,
         shape: Shape,

@@ -2,6 +2,7 @@
 
 mod launch;
 mod limits;
+mod profile;
 mod signature;
 mod size;
 
