@@ -8,7 +8,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use cargo_warpsmith::build_ptx::BuildPtx;
-use cargo_warpsmith::bundle::{self, Role};
+use cargo_warpsmith::bundle::{self, Bundle, Role};
+use cargo_warpsmith::doctor::Doctor;
+use cargo_warpsmith::jetson::Jetson;
 use cargo_warpsmith::setup::Setup;
 use clap::Parser;
 use cuda_builder::{CudaBuilder, NvvmArch, tooling};
@@ -39,6 +41,8 @@ enum Task {
         #[arg(required = true, value_name = "DIR")]
         crates: Vec<PathBuf>,
     },
+    Jetson(Jetson),
+    Doctor(Doctor),
     Setup(Setup),
 }
 
@@ -50,6 +54,8 @@ fn main() -> ExitCode {
         Task::Bundle => make_bundle(),
         Task::Bench => bench(),
         Task::ClippyDevice { crates } => clippy_device(&crates),
+        Task::Jetson(command) => command.run(root()),
+        Task::Doctor(command) => command.run(),
         Task::Setup(command) => command.run(),
     })
 }
@@ -59,16 +65,7 @@ fn root() -> &'static Path {
 }
 
 fn cargo(arguments: &[&str]) -> Command {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    // What cargo told this program about itself would make build scripts look stale.
-    for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
-            .iter()
-            .any(|prefix| name.to_string_lossy().starts_with(prefix))
-        {
-            cargo.env_remove(name);
-        }
-    }
+    let mut cargo = cargo_warpsmith::cargo();
     cargo.args(arguments);
     cargo
 }
@@ -118,10 +115,9 @@ fn build_for_gpu(roles: &[Role]) -> Result<Vec<bundle::Program>> {
 }
 
 fn make_bundle() -> Result<()> {
-    let folder = root().join("target/bundle");
-    bundle::write(&build_for_gpu(&[Role::Host, Role::Tests, Role::Benchmark])?, &folder)?;
-    println!("Copy {} to the GPU machine and start its run.sh", folder.display());
-    Ok(())
+    fetch_tools(&Setup::default())?;
+    build_kernels()?;
+    Bundle {}.run(root())
 }
 
 fn bench() -> Result<()> {

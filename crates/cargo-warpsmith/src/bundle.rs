@@ -6,10 +6,33 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+
+use crate::workspace::{Built, Target, Workspace, build_executables};
+
+/// Pack the host, the GPU tests and the benchmarks for a machine without Rust, in target/bundle
+#[derive(clap::Args, Debug)]
+pub struct Bundle {}
+
+impl Bundle {
+    /// Runs the command for the workspace that `start` lies in.
+    pub fn run(&self, start: &Path) -> Result<()> {
+        let (workspace, mut cargo_build) = (Workspace::find(start)?, crate::cargo());
+        cargo_build.args(["build", "--release"]);
+        let programs =
+            build(&workspace.root, &[Role::Host, Role::Tests, Role::Benchmark], cargo_build)?;
+        ensure!(
+            !programs.is_empty(),
+            "nothing to bundle: no program is named `host` or `bench-*`, and no test `gpu*`"
+        );
+        let folder = workspace.target_directory.join("bundle");
+        write(&programs, &folder)?;
+        println!("Copy {} to the GPU machine and start its run.sh", folder.display());
+        Ok(())
+    }
+}
 
 const SCRIPT: &str = include_str!("bundle/run.sh");
 
@@ -24,31 +47,8 @@ pub enum Role {
     Benchmark,
 }
 
-#[derive(Deserialize)]
-struct Workspace {
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    targets: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    name: String,
-    kind: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Built {
-    target: Target,
-    executable: PathBuf,
-}
-
 impl Target {
-    fn role(&self) -> Option<Role> {
+    pub(crate) fn role(&self) -> Option<Role> {
         match (&*self.kind[0], &*self.name) {
             ("bin", "host") => Some(Role::Host),
             ("bin", name) if name.starts_with("bench-") => Some(Role::Benchmark),
@@ -72,12 +72,10 @@ pub struct Program {
 /// Builds the targets of `project` that have one of `roles`. `cargo_build` is a `cargo build`
 /// command with its profile and target.
 pub fn build(project: &Path, roles: &[Role], mut cargo_build: Command) -> Result<Vec<Program>> {
-    let mut metadata = Command::new(cargo_build.get_program());
-    metadata.current_dir(project).args(["metadata", "--no-deps", "--format-version=1"]);
-    let workspace: Workspace = serde_json::from_slice(&stdout_of(&mut metadata)?)?;
+    let workspace = Workspace::find(project)?;
     let wanted = |target: &Target| target.role().filter(|role| roles.contains(role));
 
-    cargo_build.current_dir(project).arg("--message-format=json-render-diagnostics");
+    cargo_build.current_dir(project);
     for package in &workspace.packages {
         for target in package.targets.iter().filter(|target| wanted(target).is_some()) {
             cargo_build.args([
@@ -88,10 +86,7 @@ pub fn build(project: &Path, roles: &[Role], mut cargo_build: Command) -> Result
             ]);
         }
     }
-    let messages = stdout_of(&mut cargo_build)?;
-    let built = messages
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| serde_json::from_slice::<Built>(line).ok());
+    let built = build_executables(&mut cargo_build)?.into_iter();
     let program = |built: Built| {
         Some(Program {
             role: wanted(&built.target)?,
@@ -104,13 +99,7 @@ pub fn build(project: &Path, roles: &[Role], mut cargo_build: Command) -> Result
     Ok(programs)
 }
 
-fn stdout_of(cargo: &mut Command) -> Result<Vec<u8>> {
-    let output = cargo.stderr(Stdio::inherit()).output().context("cannot run cargo")?;
-    ensure!(output.status.success(), "cargo failed; see above");
-    Ok(output.stdout)
-}
-
-/// Replaces `folder` by a bundle of `programs`.
+/// Replaces `folder` by a bundle of `programs`. Host programs alone get no script.
 pub fn write(programs: &[Program], folder: &Path) -> Result<()> {
     let parent = folder.parent().context("a bundle needs a folder of its own")?;
     fs::create_dir_all(parent)?;
@@ -129,10 +118,12 @@ pub fn write(programs: &[Program], folder: &Path) -> Result<()> {
         );
         fs::copy(&program.file, place.join(&program.name))?;
     }
-    fs::write(draft.path().join("run.sh"), SCRIPT)?;
-    for runnable in [draft.path().join("run.sh"), draft.path().into()] {
-        fs::set_permissions(runnable, fs::Permissions::from_mode(0o755))?;
+    let runnable = || fs::Permissions::from_mode(0o755);
+    if programs.iter().any(|program| program.role != Role::Host) {
+        fs::write(draft.path().join("run.sh"), SCRIPT)?;
+        fs::set_permissions(draft.path().join("run.sh"), runnable())?;
     }
+    fs::set_permissions(draft.path(), runnable())?;
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use cargo_warpsmith::build_ptx::BuildPtx;
-use cargo_warpsmith::setup::Setup;
+use cargo_warpsmith::ProjectCommand;
+use cargo_warpsmith::scaffold::{Init, New};
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
@@ -17,14 +17,17 @@ enum Cargo {
 
 #[derive(Subcommand)]
 enum Command {
-    BuildPtx(BuildPtx),
-    Setup(Setup),
+    New(New),
+    Init(Init),
+    #[command(flatten)]
+    InProject(ProjectCommand),
 }
 
 fn main() -> ExitCode {
     let Cargo::Warpsmith(command) = Cargo::parse();
     cargo_warpsmith::finish(match command {
-        Command::BuildPtx(command) => command.run(Path::new(".")),
-        Command::Setup(command) => command.run(),
+        Command::New(command) => command.run(),
+        Command::Init(command) => command.run(Path::new(".")),
+        Command::InProject(command) => command.run(Path::new(".")),
     })
 }

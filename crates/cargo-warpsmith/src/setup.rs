@@ -16,13 +16,13 @@ pub struct Setup {
     all: bool,
 }
 
-struct Package {
+pub(crate) struct Package {
     /// The builder tries these in alphabetical order.
-    folder: &'static str,
-    contents: &'static str,
-    wheel: Option<&'static str>,
-    conda: &'static [&'static str],
-    is_basic: bool,
+    pub folder: &'static str,
+    pub contents: &'static str,
+    pub wheel: Option<&'static str>,
+    pub conda: &'static [&'static str],
+    pub is_basic: bool,
 }
 
 const PACKAGES: [Package; 3] = [
@@ -78,7 +78,7 @@ impl Setup {
 }
 
 /// Installs beside the final place and then renames, so that a failure leaves nothing behind.
-fn fetch(package: &Package, tools: &Path) -> Result<()> {
+pub(crate) fn fetch(package: &Package, tools: &Path) -> Result<()> {
     fs::create_dir_all(tools)?;
     let mut complaints = String::new();
     for installer in ["python3", "micromamba", "conda"] {
@@ -119,5 +119,5 @@ fn fetch(package: &Package, tools: &Path) -> Result<()> {
         };
         complaints += &format!("\n  {installer}: {complaint}");
     }
-    bail!("install pip or micromamba, or a CUDA toolkit{complaints}")
+    bail!("install pip or micromamba{complaints}")
 }

@@ -8,7 +8,7 @@
 set -u
 bundle=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "${RESULTS:-results}" && cd "${RESULTS:-results}" || exit 1
-export WARPSMITH_DEVICE="${WARPSMITH_DEVICE:-gpu}"
+[ -n "${WARPSMITH_BOARD:-}" ] || export WARPSMITH_DEVICE="${WARPSMITH_DEVICE:-gpu}"
 failures=""
 
 # step PROGRAM COMMAND...: runs the command if the bundle has the program.

@@ -1,0 +1,99 @@
+//! `new`: a whole project.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use cuda_builder::tooling::PINNED_RUST;
+
+use super::source::{Source, SourceOptions};
+use super::{
+    BUILD_SCRIPT, KERNELS, add_dependencies, parse_template, write_files, write_kernel_crate,
+};
+
+macro_rules! template {
+    ($name:literal) => {
+        include_str!(concat!("../../templates/project/", $name))
+    };
+}
+
+const FILES: &[(&str, &str)] = &[
+    (".cargo/config.toml", "[alias]\nxtask = \"run --quiet --package xtask --\"\n"),
+    (".gitignore", "/target/\n"),
+    ("README.md", template!("README.md")),
+    ("host/Cargo.toml", template!("host/Cargo.toml.in")),
+    ("host/build.rs", BUILD_SCRIPT),
+    ("host/src/lib.rs", template!("host/src/lib.rs")),
+    ("host/src/main.rs", template!("host/src/main.rs")),
+    ("tests/Cargo.toml", template!("tests/Cargo.toml.in")),
+    ("tests/gpu.rs", template!("tests/gpu.rs")),
+    ("xtask/Cargo.toml", template!("xtask/Cargo.toml.in")),
+    ("xtask/src/main.rs", template!("xtask/src/main.rs")),
+];
+
+/// Make a project with a kernel crate, a host, tests and an xtask
+#[derive(Args, Debug)]
+pub struct New {
+    /// The project's folder, which must be new or empty
+    name: PathBuf,
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+impl New {
+    /// Makes the project. A failure leaves nothing behind.
+    pub fn run(&self) -> Result<()> {
+        let (source, shown) = (self.source.resolve()?, self.name.display());
+        let is_free = self.name.symlink_metadata().is_err()
+            || self.name.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(
+            is_free,
+            "{shown} already exists; `cargo warpsmith init` adds kernels to a project"
+        );
+        create(&std::path::absolute(&self.name)?, &source)
+            .with_context(|| format!("cannot make {shown}"))?;
+        eprintln!("Made {shown}. In that folder, try `cargo xtask run` and `cargo test`.");
+        Ok(())
+    }
+}
+
+fn create(folder: &Path, source: &Source) -> Result<()> {
+    let parent =
+        if folder.exists() { folder } else { folder.parent().context("it has no parent")? };
+    fs::create_dir_all(parent)?;
+    let scratch = tempfile::tempdir_in(parent)?;
+    let draft = scratch.path().join("project");
+    write_project(&draft, source)?;
+    if !folder.exists() {
+        return Ok(fs::rename(draft, folder)?);
+    }
+    // An empty folder stays the same folder, since a shell may be in it.
+    for entry in fs::read_dir(draft)? {
+        let entry = entry?;
+        fs::rename(entry.path(), folder.join(entry.file_name()))?;
+    }
+    Ok(())
+}
+
+fn write_project(folder: &Path, source: &Source) -> Result<()> {
+    let mut manifest = parse_template(template!("Cargo.toml.in"));
+    let crates = ["cargo-warpsmith", "cuda_builder", "cuda_std", "cust", "cust_core"];
+    add_dependencies(&mut manifest, &["workspace", "dependencies"], &crates, source)?;
+    source.add_patches(&mut manifest)?;
+    let toolchain = format!(
+        "[toolchain]\nchannel = \"{PINNED_RUST}\"\ncomponents = [\"rust-src\", \"clippy\", \"rustfmt\"]\n"
+    );
+
+    write_files(folder, FILES)?;
+    write_files(
+        folder,
+        &[("Cargo.toml", &manifest.to_string()), ("rust-toolchain.toml", &toolchain)],
+    )?;
+    write_kernel_crate(&folder.join(KERNELS), |manifest| {
+        for name in ["cuda_std", "cust_core"] {
+            manifest["dependencies"][name]["workspace"] = true.into();
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,12 @@
+//! Builds the kernels to PTX whenever they change.
+
+use cuda_builder::{CudaBuilder, NvvmArch};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let out_dir = std::path::PathBuf::from(std::env::var_os("OUT_DIR").ok_or("no OUT_DIR")?);
+    CudaBuilder::new("../kernels-gpu")
+        .arch(NvvmArch::Compute53) // Every later GPU runs it too.
+        .copy_to(out_dir.join("kernels.ptx"))
+        .build()?;
+    Ok(())
+}
