@@ -23,6 +23,15 @@ pub fn in_own_process_with(
     variables: &[(&str, &str)],
     body: impl FnOnce(),
 ) -> Option<String> {
+    output_of_own_process(label, variables, body).map(|[stdout, _]| stdout)
+}
+
+/// [`in_own_process_with`], giving the child's stdout and its stderr.
+pub fn output_of_own_process(
+    label: &str,
+    variables: &[(&str, &str)],
+    body: impl FnOnce(),
+) -> Option<[String; 2]> {
     const FINISHED: &str = "<the child's part has run>";
     if let Ok(wanted) = env::var(CHILD) {
         if wanted == label {
@@ -40,7 +49,10 @@ pub fn in_own_process_with(
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
     assert!(output.status.success() && stdout.contains(FINISHED), "{label}\n{stdout}\n{stderr}");
-    Some(stdout)
+    for line in stderr.lines().filter(|line| line.starts_with("skipped ")) {
+        writeln!(std::io::stderr(), "{line}").ok();
+    }
+    Some([stdout, stderr])
 }
 
 /// Says why a test checks nothing here, past the harness's capture.

@@ -1,0 +1,105 @@
+//! The order of work in and between streams.
+
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use cust::context::CurrentContext;
+use cust::memory::{AsyncCopyDestination, LockedBuffer};
+use cust::prelude::*;
+use cust::stream::StreamWaitEventFlags;
+
+use crate::support::*;
+
+#[test]
+fn a_plain_copy_waits_for_a_stream_that_was_asked_to_be_non_blocking() {
+    let gpu = gpu();
+    let stream = Stream::new(StreamFlags::NON_BLOCKING, None).unwrap();
+    let buffer = [5].as_dbuf().unwrap();
+    close_gate(&stream).open_soon();
+    scale(&gpu.module, &stream, buffer.as_device_ptr(), buffer.as_device_ptr(), 1).unwrap();
+    assert_eq!(buffer.as_host_vec().unwrap(), [16]);
+}
+
+#[test]
+fn work_goes_on_beside_a_held_unordered_stream() {
+    let gpu = gpu();
+    let (held, buffer, other) =
+        (Stream::unordered(None).unwrap(), [5].as_dbuf().unwrap(), poisoned(1));
+    let gate = close_gate(&held);
+    scale(&gpu.module, &held, buffer.as_device_ptr(), buffer.as_device_ptr(), 1).unwrap();
+    scale(&gpu.module, &gpu.stream, buffer.as_device_ptr(), other.as_device_ptr(), 1).unwrap();
+    assert_eq!(other.as_host_vec().unwrap(), [16]);
+    assert_eq!(buffer.as_host_vec().unwrap(), [5]);
+    assert!(!held.is_idle().unwrap());
+
+    drop(gate);
+    held.synchronize().unwrap();
+    assert!(held.is_idle().unwrap());
+    assert_eq!(buffer.as_host_vec().unwrap(), [16]);
+}
+
+#[test]
+fn an_event_orders_two_streams() {
+    let gpu = gpu();
+    let (first, second) = (Stream::unordered(None).unwrap(), Stream::unordered(None).unwrap());
+    let mut host = LockedBuffer::from_slice(&random(501)).unwrap();
+    let (mut buffer, uploaded) = (poisoned(501), Event::new(EventFlags::DISABLE_TIMING).unwrap());
+
+    let gate = close_gate(&first);
+    unsafe { buffer.async_copy_from(&host, &first) }.unwrap();
+    uploaded.record(&first).unwrap();
+    second.wait_event(&uploaded, StreamWaitEventFlags::DEFAULT).unwrap();
+    scale(&gpu.module, &second, buffer.as_device_ptr(), buffer.as_device_ptr(), 501).unwrap();
+    unsafe { buffer.async_copy_to(&mut host, &second) }.unwrap();
+    assert_eq!(uploaded.query().unwrap(), EventStatus::NotReady);
+
+    gate.open_soon();
+    second.synchronize().unwrap();
+    assert_eq!(uploaded.query().unwrap(), EventStatus::Ready);
+    assert_eq!(*host, scaled(&random(501)));
+}
+
+#[test]
+fn events_keep_the_time_between_them() {
+    let gpu = gpu();
+    let [start, end] =
+        [EventFlags::DEFAULT, EventFlags::BLOCKING_SYNC].map(|flags| Event::new(flags).unwrap());
+    start.record(&gpu.stream).unwrap();
+    start.synchronize().unwrap();
+    gpu.stream.add_callback(Box::new(|_| std::thread::sleep(Duration::from_millis(20)))).unwrap();
+    end.record(&gpu.stream).unwrap();
+    end.synchronize().unwrap();
+    // A sleep is never short, however busy the machine is.
+    assert!(end.elapsed(&start).unwrap() >= Duration::from_millis(15));
+    assert!(start.elapsed_time_f32(&end).unwrap() <= -15.0);
+}
+
+#[test]
+fn callbacks_run_in_order_even_after_one_panics() {
+    let gpu = gpu();
+    let (sender, receiver) = channel();
+    for index in 0..4 {
+        let sender = sender.clone();
+        let callback = move |result| {
+            assert_ne!(index, 1, "this panic is part of the test");
+            sender.send((index, result)).unwrap();
+        };
+        gpu.stream.add_callback(Box::new(callback)).unwrap();
+    }
+    gpu.stream.synchronize().unwrap();
+    assert_eq!(receiver.try_iter().collect::<Vec<_>>(), [(0, Ok(())), (2, Ok(())), (3, Ok(()))]);
+}
+
+#[test]
+fn a_stream_has_the_priority_that_it_was_given() {
+    let _gpu = gpu();
+    let range = CurrentContext::get_stream_priority_range().unwrap();
+    assert!(range.greatest < range.least);
+    for (asked, given) in
+        [(range.greatest, range.greatest), (range.least, range.least), (-1000, range.greatest)]
+    {
+        let stream = Stream::new(StreamFlags::DEFAULT, Some(asked)).unwrap();
+        assert_eq!(stream.get_priority().unwrap(), given);
+        Stream::drop(stream).unwrap();
+    }
+}
