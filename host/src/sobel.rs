@@ -34,6 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// A gray picture of the edges, with the depth and the alpha of the original.
 pub fn find_edges(Gpu { module, stream, .. }: &Gpu, picture: &Picture) -> Result<Picture> {
+    let _in_profilers = cust::nvtx::range("find_edges");
     let count = picture.pixels().len();
     let (samples, grid) = (picture.samples.as_dbuf()?, blocks_for(count)?);
     let (gray, edges) = (DeviceBuffer::<u16>::zeroed(count)?, DeviceBuffer::<u16>::zeroed(count)?);
