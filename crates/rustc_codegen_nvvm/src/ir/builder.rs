@@ -87,6 +87,10 @@ impl Builder {
         Value(llvm!(core::LLVMBuildCast(self.0, opcode, value.0, to.0, UNNAMED)))
     }
 
+    pub fn freeze(&self, value: Value) -> Value {
+        Value(llvm!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED)))
+    }
+
     pub fn binary(&self, opcode: Opcode, left: Value, right: Value) -> Value {
         Value(llvm!(core::LLVMBuildBinOp(self.0, opcode, left.0, right.0, UNNAMED)))
     }

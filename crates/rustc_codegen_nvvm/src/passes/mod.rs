@@ -20,6 +20,7 @@ mod math;
 mod optimize;
 mod panic_messages;
 mod panic_sites;
+mod pointer_merges;
 mod resources;
 mod shared_markers;
 mod unroll;
@@ -61,6 +62,7 @@ const PIPELINE: &[Pass] = &[
     check_memory::run,
     check_features::run,
     resources::run,
+    pointer_merges::run,
     line_numbers::run,
 ];
 

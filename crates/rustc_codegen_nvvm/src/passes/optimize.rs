@@ -2,6 +2,7 @@
 
 use cust_core::abi::RESERVED_PREFIX;
 
+use super::pointer_merges::infer_address_spaces;
 use crate::diagnostic::Outcome;
 use crate::ir::Value;
 use crate::unit::Unit;
@@ -18,9 +19,12 @@ pub fn inline(unit: &mut Unit) -> Outcome {
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
-    unit.run(&format!("always-inline,function(infer-address-spaces,{SIMPLIFY})"));
+    unit.run("always-inline");
+    infer_address_spaces(unit);
+    unit.run(&format!("function({SIMPLIFY})"));
     if unit.options.optimize {
-        unit.run("default<O3>,function(infer-address-spaces)");
+        unit.run("default<O3>");
+        infer_address_spaces(unit);
     }
     Ok(())
 }
