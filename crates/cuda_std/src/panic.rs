@@ -6,7 +6,7 @@
 use core::fmt::{self, Write};
 use core::panic::{Location, PanicInfo};
 
-use cust_core::panic_record::{NO_SITE, PanicRecord, Text};
+use cust_core::panic_record::{NO_SITE, PanicRecord, Summary, Text};
 
 use crate::atomic::AtomicU32;
 use crate::atomic::Ordering::Relaxed;
@@ -33,51 +33,67 @@ unsafe extern "C" {
 
 #[panic_handler]
 fn format_and_report(info: &PanicInfo) -> ! {
-    report(NO_SITE, info.location(), |record| {
+    let mut summary =
+        Summary { site: NO_SITE, kernel: 0, block: [0; 3], thread: [0; 3], operands: [0; _] };
+    report(&mut summary, info.location(), |record| {
         // First, so that the place gets out even if formatting panics in its turn.
         record.written = 1;
         write!(TextWriter(&mut record.message), "{}", info.message()).ok();
     })
 }
 
+/// `summary` points to the stack, where the site has put its number and operands.
 #[unsafe(no_mangle)]
-extern "C" fn __warpsmith_report_site(
-    site: u32,
-    a: u64,
-    b: u64,
-    c: u64,
+unsafe extern "C" fn __warpsmith_report_site(
+    summary: *mut Summary,
     location: Option<&Location>,
 ) -> ! {
-    report(site, location, |record| record.operands = [a, b, c])
+    report(summary, location, |_| ())
 }
 
+/// Goes through the stack, a word at a time, because a kernel gets as many registers as its
+/// hungriest path needs, however cold that is.
 #[inline(always)]
-fn report(site: u32, location: Option<&Location>, fill: impl FnOnce(&mut PanicRecord)) -> ! {
-    // SAFETY: only the host writes it, before any launch.
-    let record = unsafe { __warpsmith_panic_record };
-    if !record.is_null() {
-        if STATE.fetch_max(CLAIMED, Relaxed) == FREE {
-            // SAFETY: the host mapped a record there, and this thread alone has claimed it.
-            let record = unsafe { &mut *record };
-            (record.site, record.kernel) = (site, __warpsmith_current_kernel());
-            record.block = thread::block_idx().to_array();
-            record.thread = thread::thread_idx().to_array();
-            if let Some(location) = location {
-                (record.line, record.column) = (location.line(), location.column());
-                TextWriter(&mut record.file).write_str(location.file()).ok();
-            }
-            fill(record);
-            thread::system_fence();
-            record.written = 1;
-            thread::system_fence();
-            STATE.store(COMPLETE, Relaxed);
-        }
-        // After the branch and not in its `else`: before sm_70 that could starve the writer.
-        for _ in 0..PATIENCE {
+fn report(
+    summary: *mut Summary,
+    location: Option<&Location>,
+    add_message: impl FnOnce(&mut PanicRecord),
+) -> ! {
+    // SAFETY: both callers pass room for a summary.
+    unsafe {
+        (*summary).kernel = __warpsmith_current_kernel();
+        (*summary).block = thread::block_idx().to_array();
+        (*summary).thread = thread::thread_idx().to_array();
+    }
+    if STATE.fetch_max(CLAIMED, Relaxed) == FREE {
+        // SAFETY: the host writes the address before any launch, and maps a record there, which
+        // this thread alone has claimed.
+        let Some(record) =
+            (unsafe { (&raw const __warpsmith_panic_record).read_volatile().as_mut() })
+        else {
+            trap()
+        };
+        let (from, to) = (summary.cast::<u32>(), (&raw mut record.summary).cast::<u32>());
+        for word in 0..size_of::<Summary>() as u32 / 4 {
             crate::__private::unroll::<1>();
-            if STATE.load(Relaxed) == COMPLETE {
-                break;
-            }
+            // SAFETY: both are summaries, and all of ours is filled in by now.
+            unsafe { to.add(word as usize).write_volatile(from.add(word as usize).read()) };
+        }
+        if let Some(location) = location {
+            (record.line, record.column) = (location.line(), location.column());
+            TextWriter(&mut record.file).write_str(location.file()).ok();
+        }
+        add_message(record);
+        thread::system_fence();
+        record.written = 1;
+        thread::system_fence();
+        STATE.store(COMPLETE, Relaxed);
+    }
+    // After the branch and not in its `else`: before sm_70 that could starve the writer.
+    for _ in 0..PATIENCE {
+        crate::__private::unroll::<1>();
+        if STATE.load(Relaxed) == COMPLETE {
+            break;
         }
     }
     trap()

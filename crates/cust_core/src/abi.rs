@@ -33,7 +33,7 @@ pub mod marker {
     /// `(function) -> pointer`: the entry point of the kernel that was written as `function`.
     pub const ENTRY_OF: &str = "__warpsmith_entry_of";
     /// The other way round: `cuda_std` defines this, and the compiler calls it to report a panic
-    /// site. `(site: u32, operands: [u64; 3] one by one, location or null) -> !`
+    /// site. `(summary with its site and operands, location or null) -> !`
     pub const REPORT_SITE: &str = "__warpsmith_report_site";
 }
 

@@ -99,8 +99,21 @@ pub enum Piece {
     /// The record's operand with this index.
     Unsigned(u8),
     Signed(u8),
+    Hex(u8),
     #[serde(untagged)]
     Text(String),
+}
+
+impl Piece {
+    pub fn render(&self, operands: &[u64]) -> String {
+        let operand = |index: &u8| operands.get(usize::from(*index)).copied().unwrap_or(0);
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Unsigned(index) => operand(index).to_string(),
+            Self::Signed(index) => (operand(index) as i64).to_string(),
+            Self::Hex(index) => format!("{:x}", operand(index)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

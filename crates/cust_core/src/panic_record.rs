@@ -10,7 +10,7 @@ pub const RECORD_ADDRESS_SYMBOL: &core::ffi::CStr = c"__warpsmith_panic_record";
 /// How many integers a release build reports with a message.
 pub const MAX_OPERANDS: usize = 3;
 
-/// The value of [`PanicRecord::site`] when the device wrote the place and message as text.
+/// The value of [`Summary::site`] when the device wrote the place and message as text.
 pub const NO_SITE: u32 = u32::MAX;
 
 /// Written by the first thread that panics. Stored PTX depends on this layout: only append.
@@ -19,18 +19,25 @@ pub const NO_SITE: u32 = u32::MAX;
 pub struct PanicRecord {
     /// Non-zero once every other field is complete.
     pub written: u32,
-    /// Index into the manifest's panic sites, or [`NO_SITE`].
-    pub site: u32,
-    /// Index into the manifest's kernels.
-    pub kernel: u32,
-    pub block: [u32; 3],
-    pub thread: [u32; 3],
+    pub summary: Summary,
     /// With `column` and `file`, the place of a panic whose site does not name one.
     pub line: u32,
     pub column: u32,
     pub file: Text<256>,
     /// The message of a panic that has no site.
     pub message: Text<1024>,
+}
+
+/// All that a release build usually reports. A thread gathers it on its stack.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Summary {
+    /// Index into the manifest's panic sites, or [`NO_SITE`].
+    pub site: u32,
+    /// Index into the manifest's kernels.
+    pub kernel: u32,
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
     /// The integers in the site's message, extended to 64 bits.
     pub operands: [u64; MAX_OPERANDS],
 }

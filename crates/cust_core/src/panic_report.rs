@@ -1,9 +1,9 @@
 //! Turns a [`PanicRecord`] into words, with the help of the manifest.
 
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use core::fmt;
 
-use crate::manifest::{Location, Manifest, Piece};
+use crate::manifest::{Location, Manifest};
 use crate::panic_record::{PanicRecord, Text};
 
 /// A kernel's panic, as the host shows it.
@@ -22,33 +22,26 @@ impl PanicReport {
         if record.written == 0 {
             return None;
         }
-        let site = manifest.panic_sites.get(record.site as usize);
+        let site = manifest.panic_sites.get(record.summary.site as usize);
         let location = site.and_then(|site| site.location.clone()).unwrap_or_else(|| Location {
             file: text_of(&record.file),
             line: record.line,
             column: record.column,
         });
         let message = match site {
-            Some(site) => site.message.iter().map(|piece| render(piece, record)).collect(),
+            Some(site) => {
+                site.message.iter().map(|piece| piece.render(&record.summary.operands)).collect()
+            }
             None => text_of(&record.message),
         };
-        let kernel = manifest.kernels.get(record.kernel as usize);
+        let kernel = manifest.kernels.get(record.summary.kernel as usize);
         Some(Self {
             kernel: kernel.map_or("?", |kernel| &kernel.name).into(),
-            block: record.block,
-            thread: record.thread,
+            block: record.summary.block,
+            thread: record.summary.thread,
             location,
             message,
         })
-    }
-}
-
-fn render(piece: &Piece, record: &PanicRecord) -> String {
-    let operand = |index: &u8| record.operands.get(usize::from(*index)).copied().unwrap_or(0);
-    match piece {
-        Piece::Text(text) => text.clone(),
-        Piece::Unsigned(index) => operand(index).to_string(),
-        Piece::Signed(index) => (operand(index) as i64).to_string(),
     }
 }
 

@@ -66,6 +66,8 @@ fn llvm_options(options: &Options) -> Vec<String> {
     let mut flags = vec![
         // Shared, constant and local addresses fit one register.
         "-nvptx-short-ptr".to_owned(),
+        // An array stays in registers only if every loop over it is unrolled fully.
+        "-unroll-threshold=2400".to_owned(),
         "-unroll-partial-threshold=600".to_owned(),
     ];
     flags.extend(options.fast_div.then(|| "-nvptx-prec-divf32=1".to_owned()));

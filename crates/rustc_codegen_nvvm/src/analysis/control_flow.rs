@@ -14,6 +14,7 @@ pub struct ControlFlow {
 }
 
 pub struct Loop {
+    pub header: Block,
     /// The blocks that jump back to the header.
     pub latches: Vec<Block>,
     pub blocks: HashSet<Block>,
@@ -63,6 +64,12 @@ impl ControlFlow {
         dominator
     }
 
+    /// The nearest block that every path to `block` passes; `None` for the first.
+    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
+        let rank = *self.rank.get(&block).filter(|&&rank| rank != 0)?;
+        Some(self.order[self.immediate_dominator[rank]])
+    }
+
     /// Whether every path to `block` passes `dominator`. Both must be reachable.
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let (goal, mut rank) = (self.rank[&dominator], self.rank[&block]);
@@ -86,7 +93,7 @@ impl ControlFlow {
                 stack.extend(self.predecessors(block));
             }
         }
-        (!latches.is_empty()).then_some(Loop { latches, blocks })
+        (!latches.is_empty()).then_some(Loop { header, latches, blocks })
     }
 }
 

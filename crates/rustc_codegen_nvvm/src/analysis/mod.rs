@@ -2,3 +2,6 @@
 
 pub mod call_graph;
 pub mod control_flow;
+pub mod polynomial;
+pub mod pressure;
+pub mod ranges;

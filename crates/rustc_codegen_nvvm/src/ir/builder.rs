@@ -99,6 +99,23 @@ impl Builder {
         Value(llvm!(core::LLVMBuildICmp(self.0, predicate, left.0, right.0, UNNAMED)))
     }
 
+    /// Inserts a copy of `instruction`, with the same operands.
+    pub fn copy(&self, instruction: Value) -> Value {
+        let copy = llvm!(core::LLVMInstructionClone(instruction.0));
+        llvm!(core::LLVMInsertIntoBuilder(self.0, copy));
+        Value(copy)
+    }
+
+    /// Moves `instruction` here.
+    pub fn take(&self, instruction: Value) {
+        llvm!(core::LLVMInstructionRemoveFromParent(instruction.0));
+        llvm!(core::LLVMInsertIntoBuilder(self.0, instruction.0));
+    }
+
+    pub fn freeze(&self, value: Value) -> Value {
+        Value(llvm!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED)))
+    }
+
     pub fn phi(&self, ty: Type) -> Value {
         Value(llvm!(core::LLVMBuildPhi(self.0, ty.0, UNNAMED)))
     }

@@ -1,40 +1,6 @@
-//! Methods for instructions and basic blocks.
+//! Methods for instructions.
 
-use llvm_sys::prelude::LLVMBasicBlockRef;
-
-use super::{AtomicOp, Opcode, Ordering, Type, Value, collect, context, copy_text};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[repr(transparent)]
-pub struct Block(pub(super) LLVMBasicBlockRef);
-
-impl Block {
-    pub fn instructions(self) -> Vec<Value> {
-        collect(
-            llvm!(core::LLVMGetFirstInstruction(self.0)),
-            |instruction| llvm!(core::LLVMGetNextInstruction(instruction)),
-            Value,
-        )
-    }
-
-    pub fn first(self) -> Value {
-        Value(llvm!(core::LLVMGetFirstInstruction(self.0)))
-    }
-
-    pub fn terminator(self) -> Value {
-        Value(llvm!(core::LLVMGetBasicBlockTerminator(self.0)))
-    }
-
-    pub fn successors(self) -> Vec<Self> {
-        let terminator = self.terminator().0;
-        let count = llvm!(core::LLVMGetNumSuccessors(terminator));
-        (0..count).map(|index| Self(llvm!(core::LLVMGetSuccessor(terminator, index)))).collect()
-    }
-
-    pub fn function(self) -> Value {
-        Value(llvm!(core::LLVMGetBasicBlockParent(self.0)))
-    }
-}
+use super::{AtomicOp, Block, Opcode, Ordering, Predicate, Type, Value, context, copy_text};
 
 impl Value {
     /// The opcode of an instruction or a constant expression.
@@ -102,6 +68,43 @@ impl Value {
     /// Of an alloca.
     pub fn allocated_type(self) -> Type {
         Type(llvm!(core::LLVMGetAllocatedType(self.0)))
+    }
+
+    /// The name of the intrinsic that this calls, without `llvm.`.
+    pub fn intrinsic(self) -> Option<String> {
+        Some(self.called_function()?.name().strip_prefix("llvm.")?.to_owned())
+    }
+
+    /// `None` unless this compares integers or pointers.
+    pub fn predicate(self) -> Option<Predicate> {
+        self.is(Opcode::LLVMICmp).then(|| llvm!(core::LLVMGetICmpPredicate(self.0)))
+    }
+
+    /// Of an `or`: whether its operands share no bit, which makes it an addition.
+    pub fn is_disjoint(self) -> bool {
+        llvm!(core::LLVMGetIsDisjoint(self.0)) != 0
+    }
+
+    /// Of arithmetic: promises no signed overflow, and perhaps no unsigned one either.
+    pub fn promise_no_wrap(self, also_unsigned: bool) {
+        llvm!(core::LLVMSetNSW(self.0, 1));
+        llvm!(core::LLVMSetNUW(self.0, also_unsigned.into()));
+    }
+
+    /// Of a conditional branch.
+    pub fn set_condition(self, condition: Self) {
+        llvm!(core::LLVMSetCondition(self.0, condition.0));
+    }
+
+    pub fn replace_operand(self, old: Self, new: Self) {
+        let places = self.operands().into_iter().enumerate().filter(|(_, operand)| *operand == old);
+        places.for_each(|(index, _)| self.set_operand(index, new));
+    }
+
+    /// Of a phi.
+    pub fn incoming(self) -> Vec<(Self, Block)> {
+        let block = |index| Block(llvm!(core::LLVMGetIncomingBlock(self.0, index)));
+        self.operands().into_iter().zip((0..).map(block)).collect()
     }
 
     /// Of a phi.

@@ -84,14 +84,6 @@ impl Machine {
         run_pipeline(|options| unsafe { LLVMRunPasses(module.0, text.as_ptr(), self.0, options) });
     }
 
-    pub fn run_on(&self, function: Value, pipeline: &str) {
-        let text = c_string(pipeline);
-        // SAFETY: the function, the machine and the text are alive for the call.
-        run_pipeline(|options| unsafe {
-            LLVMRunPassesOnFunction(function.0, text.as_ptr(), self.0, options)
-        });
-    }
-
     pub fn emit_ptx(&self, module: &Module) -> Result<String, String> {
         let (mut message, mut buffer) = (null_mut(), null_mut());
         let kind = LLVMCodeGenFileType::LLVMAssemblyFile;
@@ -109,6 +101,26 @@ impl Machine {
         let ptx = copy_text(start, llvm!(core::LLVMGetBufferSize(buffer)));
         llvm!(core::LLVMDisposeMemoryBuffer(buffer));
         Ok(ptx)
+    }
+}
+
+impl Module {
+    /// Runs a pipeline with no target in view. LLVM turns jump threading off for GPUs, and without
+    /// it every `Option` that an iterator returns becomes selects that hide the loop's counter.
+    /// It never copies a `convergent` call.
+    pub fn run_portable(&self, pipeline: &str) {
+        let text = c_string(pipeline);
+        // SAFETY: the module and the text are alive for the call, and the machine may be null.
+        run_pipeline(|options| unsafe { LLVMRunPasses(self.0, text.as_ptr(), null_mut(), options) });
+    }
+}
+
+impl Value {
+    /// [`Module::run_portable`] for one function.
+    pub fn run_portable(self, pipeline: &str) {
+        let text = c_string(pipeline);
+        // SAFETY: the function and the text are alive for the call, and the machine may be null.
+        run_pipeline(|options| unsafe { LLVMRunPassesOnFunction(self.0, text.as_ptr(), null_mut(), options) });
     }
 }
 

@@ -13,6 +13,7 @@ macro_rules! llvm {
 }
 
 mod attribute;
+mod block;
 mod builder;
 mod constant;
 mod debug_info;
@@ -29,7 +30,7 @@ pub use attribute::Place;
 pub use builder::Builder;
 pub use constant::Image;
 pub use debug_info::DebugLocation;
-pub use instruction::Block;
+pub use block::Block;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as Predicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode,

@@ -146,7 +146,7 @@ impl<'a> Access<'a> {
         let (builder, params) =
             (Builder::at_end(function.append_block("start")), function.params());
         builder.return_value(self.llvm_instruction(&builder, params[0], &params[1..]));
-        self.unit.machine.run_on(function, "lower-atomic");
+        function.run_portable("lower-atomic");
         function
     }
 

@@ -1,7 +1,13 @@
 //! Stamps the target and its settings on every function.
 
 use crate::diagnostic::Outcome;
+use crate::ir::{Place, Value};
 use crate::unit::Unit;
+
+fn is_formatting(function: Value) -> bool {
+    let name = function.rust_name();
+    !function.is_kernel() && ["core::fmt::", "core::num::flt2dec::", "core::num::bignum::"].iter().any(|path| name.contains(path))
+}
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for function in unit.module.functions().into_iter().filter(|function| !function.is_intrinsic())
@@ -12,6 +18,10 @@ pub fn run(unit: &mut Unit) -> Outcome {
         }
         // LLVM would turn a `match` into a table of shared addresses, which ptxas refuses.
         function.set_property("no-jump-tables", "true");
+        if is_formatting(function) {
+            // ptxas compiles a function again for each kernel that calls it, and nobody waits for text.
+            ["optsize", "minsize"].into_iter().for_each(|name| function.add_attribute(Place::Function, name));
+        }
         if unit.options.flush_subnormals {
             function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");
         }

@@ -13,6 +13,7 @@ use crate::unit::Unit;
 
 /// Past this many, a chain of comparisons costs more than the indirect call.
 const MAX_TARGETS: usize = 64;
+const MAX_INLINED_TARGETS: usize = 8;
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let module = &unit.module;
@@ -54,6 +55,10 @@ fn build_dispatcher(signature: Type, targets: &[Value], module: &Module) -> Valu
     let dispatcher = module.add_function("dispatch", Type::function(signature.result(), &params));
     dispatcher.make_local();
     dispatcher.add_attribute(Place::Function, "convergent");
+    if targets.len() > MAX_INLINED_TARGETS {
+        // Or each call would get a copy of every target.
+        ["noinline", "optsize", "minsize"].into_iter().for_each(|name| dispatcher.add_attribute(Place::Function, name));
+    }
     let params = dispatcher.params();
     let mut test = dispatcher.append_block("test");
     for &target in targets {

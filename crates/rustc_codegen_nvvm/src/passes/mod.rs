@@ -11,6 +11,7 @@ mod contraction;
 mod convergence;
 mod current_kernel;
 mod entries;
+mod fast_path;
 mod function_attributes;
 mod half_precision;
 mod indirect_calls;
@@ -51,6 +52,8 @@ const PIPELINE: &[Pass] = &[
     atomic_scopes::run,
     unroll::run,
     indirect_calls::run,
+    optimize::resolve_pointers,
+    fast_path::run,
     optimize::run,
     half_precision::forbid_contraction,
     panic_sites::run,

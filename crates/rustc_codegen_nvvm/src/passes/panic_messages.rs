@@ -4,7 +4,8 @@
 //! `__warpsmith_panic(message, location, operands..)`, where `message` indexes a [`PanicMessage`]
 //! that says what the operands mean. Each round then looks one level deeper into whatever has
 //! become constant (a template, a formatter, a string), and inlines the functions that only panic,
-//! until just text and integers are left. This knows the layout of the pinned Rust's
+//! until just text and integers are left. What is not shows as `{}`, or, in a build with full
+//! reports, turns the marker back into the call. This knows the layout of the pinned Rust's
 //! `fmt::Arguments`.
 
 use cust_core::abi::marker;
@@ -30,23 +31,41 @@ pub type PanicMessage = Vec<Part>;
 pub enum Part {
     Text(String),
     /// The value.
-    Integer {
-        signed: bool,
-    },
+    Integer(Style),
+    /// Something that only the device could print.
+    Unknown,
     /// The two words of a `fmt::Arguments`: template and arguments.
     Arguments,
     /// A pointer to a value, and the function that formats it.
-    Formatted,
+    Formatted(Options),
     /// A pointer and a length.
     Str,
+    /// The call that this marker replaced, callee last, for a build that formats what we cannot.
+    Original(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Style {
+    Unsigned,
+    Signed,
+    Hex,
+}
+
+/// What follows the colon in a placeholder, apart from the trait.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Options {
+    None,
+    Alternate,
+    Other,
 }
 
 impl Part {
     pub fn operand_count(&self) -> usize {
         match self {
-            Self::Text(_) => 0,
-            Self::Integer { .. } => 1,
-            Self::Arguments | Self::Formatted | Self::Str => 2,
+            Self::Text(_) | Self::Unknown => 0,
+            Self::Original(count) => *count,
+            Self::Integer(_) => 1,
+            Self::Arguments | Self::Formatted(_) | Self::Str => 2,
         }
     }
 }
@@ -55,9 +74,7 @@ type Parts = Vec<(Part, Vec<Value>)>;
 
 /// Replaces the calls of `panic_fmt`, before linking pulls in the formatting code behind it.
 pub fn intercept(unit: &mut Unit) -> Outcome {
-    if unit.options.panics == Panics::Formatted {
-        return Ok(());
-    }
+    
     for function in unit.module.functions() {
         let is_funnel = function.name().contains("4core9panicking")
             && matches!(
@@ -70,25 +87,20 @@ pub fn intercept(unit: &mut Unit) -> Outcome {
         for call in function.calls() {
             let arguments = call.arguments();
             let parts = match unit.options.panics {
+                Panics::Trap => Vec::new(),
                 Panics::Sites => vec![(Part::Arguments, arguments[..2].to_vec())],
-                _ => Vec::new(),
+                Panics::Formatted => vec![(Part::Original(arguments.len() + 1), call.operands()), (Part::Arguments, arguments[..2].to_vec())],
             };
             replace(call, arguments[arguments.len() - 1], parts, unit);
         }
         if !function.is_used() {
             function.erase();
         }
-        if unit.options.panics == Panics::Sites {
-            unit.module.declare(marker::REPORT_SITE, report_site_signature());
+        if unit.options.panics != Panics::Trap {
+            unit.module.declare(marker::REPORT_SITE, Type::function(Type::void(), &[Type::pointer(); 2]));
         }
     }
     Ok(())
-}
-
-fn report_site_signature() -> Type {
-    let params =
-        [&[Type::int(32)], &[Type::int(64); MAX_OPERANDS][..], &[Type::pointer()]].concat();
-    Type::function(Type::void(), &params)
 }
 
 /// Resolves all that can be seen so far.
@@ -97,7 +109,7 @@ pub fn resolve(unit: &mut Unit) -> Outcome {
         let mut changed = Vec::new();
         for call in unit.module.calls_of(MARKER) {
             let function = call.function();
-            if refine_call(call, unit, refine) && !changed.contains(&function) {
+            if refine_call(call, unit) && !changed.contains(&function) {
                 changed.push(function);
             }
         }
@@ -107,7 +119,9 @@ pub fn resolve(unit: &mut Unit) -> Outcome {
         if changed.is_empty() {
             break;
         }
-        changed.into_iter().for_each(|function| unit.machine.run_on(function, SIMPLIFY));
+        // Where the original call is kept, its arguments stay in memory, and only GVN sees through that.
+        let forward = if unit.options.panics == Panics::Formatted { "memcpyopt,gvn," } else { "" };
+        changed.into_iter().for_each(|function| function.run_portable(&format!("{forward}{SIMPLIFY}")));
     }
     Ok(())
 }
@@ -116,16 +130,19 @@ pub fn resolve(unit: &mut Unit) -> Outcome {
 pub fn finish(unit: &mut Unit) -> Outcome {
     resolve(unit)?;
     for call in unit.module.calls_of(MARKER) {
-        let mut integers = 0;
-        refine_call(call, unit, |part, _, _, _| {
-            integers += usize::from(matches!(part, Part::Integer { .. }));
-            let keep = match part {
-                Part::Text(_) => true,
-                Part::Integer { .. } => integers <= MAX_OPERANDS,
-                _ => false,
-            };
-            (!keep).then(|| text(UNKNOWN))
-        });
+        let mut parts = parts_of(call, unit);
+        let original = parts.extract_if(.., |(part, _)| matches!(part, Part::Original(_))).next();
+        let (mut integers, mut is_complete) = (0, true);
+        for part in &mut parts {
+            integers += usize::from(matches!(part.0, Part::Integer(_)));
+            if !matches!((&part.0, integers), (Part::Text(_), _) | (Part::Integer(_), ..=MAX_OPERANDS)) {
+                (*part, is_complete) = ((Part::Text(UNKNOWN.into()), Vec::new()), false);
+            }
+        }
+        match original.as_ref().and_then(|(_, operands)| operands.split_last()) {
+            Some((&callee, arguments)) if !is_complete => call.replace_with(Builder::before(call).call(callee, arguments)),
+            _ => replace(call, call.operand(1), parts, unit),
+        }
     }
     unit.run("globaldce");
     Ok(())
@@ -134,13 +151,15 @@ pub fn finish(unit: &mut Unit) -> Outcome {
 /// Returns the functions that they were inlined into.
 fn inline_functions_that_only_panic(unit: &Unit) -> Vec<Value> {
     let mut callers = Vec::new();
-    for function in unit.module.calls_of(MARKER).into_iter().map(Value::function) {
+    // Collected first, since simplifying a function may erase its markers.
+    let holders: Vec<Value> = unit.module.calls_of(MARKER).into_iter().map(Value::function).collect();
+    for function in holders {
         let calls = function.calls();
         let worth_inlining = function.has_attribute(Place::Function, "noreturn")
             && !function.has_attribute(Place::Function, "alwaysinline")
             && calls.iter().all(|call| call.function() != function);
         if worth_inlining {
-            unit.machine.run_on(function, SIMPLIFY);
+            function.run_portable(SIMPLIFY);
             if function.instructions().len() <= INLINE_LIMIT {
                 function.force_inline();
                 callers.extend(calls.into_iter().map(|call| call.function().name()));
@@ -164,15 +183,11 @@ pub fn parts_of(call: Value, unit: &Unit) -> Parts {
     unit.panic_messages[index as usize].iter().map(with_operands).collect()
 }
 
-/// Offers each part to `step`, and returns whether any changed.
-fn refine_call(
-    call: Value,
-    unit: &mut Unit,
-    mut step: impl FnMut(&Part, &[Value], &Builder, &Module) -> Option<Parts>,
-) -> bool {
+/// Looks one level deeper into each part, and returns whether any changed.
+fn refine_call(call: Value, unit: &mut Unit) -> bool {
     let (builder, mut parts, mut changed) = (Builder::before(call), Vec::new(), false);
     for (part, operands) in parts_of(call, unit) {
-        let refined = step(&part, &operands, &builder, &unit.module);
+        let refined = refine(&part, &operands, &builder, &unit.module);
         changed |= refined.is_some();
         parts.extend(refined.unwrap_or_else(|| vec![(part, operands)]));
     }
@@ -209,8 +224,8 @@ fn refine(part: &Part, operands: &[Value], builder: &Builder, module: &Module) -
             _ if arguments.is(Opcode::LLVMIntToPtr) || arguments.is(Opcode::LLVMLoad) => None,
             _ => expand_template(Image::behind(template, module)?.bytes(), arguments, builder),
         },
-        (Part::Formatted, &[value, formatter]) if formatter.is_function() => {
-            Some(describe(value, &formatter.rust_name(), builder).unwrap_or_else(|| text(UNKNOWN)))
+        (&Part::Formatted(options), &[value, formatter]) if formatter.is_function() => {
+            Some(describe(value, &formatter.rust_name(), options, builder).unwrap_or_else(|| vec![(Part::Unknown, Vec::new())]))
         }
         _ => None,
     }
@@ -225,6 +240,8 @@ fn expand_template(mut code: &[u8], arguments: Value, builder: &Builder) -> Opti
     const ARGUMENT_BYTES: u64 = 16;
     let take_u16 =
         |code: &mut &[u8]| Some(u16::from_le_bytes(code.split_off(..2)?.try_into().ok()?));
+    /// The flags of `{:#}`: no alignment, the alternate form, and a space to fill with.
+    const ALTERNATE: u32 = 3 << 29 | 1 << 23 | b' ' as u32;
     let (mut parts, mut next_argument) = (Vec::new(), 0);
     loop {
         match *code.split_off_first()? {
@@ -235,14 +252,18 @@ fn expand_template(mut code: &[u8], arguments: Value, builder: &Builder) -> Opti
             }
             head => {
                 // Flags, width and precision, each present if its bit is set.
-                let options = [(1, 4), (2, 2), (4, 2)]
+                let lengths = [(1, 4), (2, 2), (4, 2)]
                     .map(|(bit, len)| if head & bit != 0 { len } else { 0 });
-                code.split_off(..options.iter().sum::<usize>())?;
+                let options = match code.split_off(..lengths.iter().sum::<usize>())? {
+                    [] => Options::None,
+                    flags if flags == ALTERNATE.to_le_bytes() => Options::Alternate,
+                    _ => Options::Other,
+                };
                 if head & 8 != 0 {
                     next_argument = take_u16(&mut code)?.into();
                 }
                 let argument = builder.field(arguments, next_argument * ARGUMENT_BYTES);
-                parts.push((Part::Formatted, load_pair(argument, Type::pointer(), builder)));
+                parts.push((Part::Formatted(options), load_pair(argument, Type::pointer(), builder)));
                 next_argument += 1;
             }
         }
@@ -250,12 +271,13 @@ fn expand_template(mut code: &[u8], arguments: Value, builder: &Builder) -> Opti
 }
 
 /// What the function named `formatter` would print for the value behind `pointer`.
-fn describe(mut pointer: Value, formatter: &str, builder: &Builder) -> Option<Parts> {
+fn describe(mut pointer: Value, formatter: &str, options: Options, builder: &Builder) -> Option<Parts> {
     /// After the destructor, the size and the alignment.
     const FIRST_METHOD: u64 = 24;
     let (mut ty, style) =
         formatter.strip_prefix('<')?.strip_suffix(">::fmt")?.rsplit_once(" as core::fmt::")?;
-    if style != "Display" && style != "Debug" {
+    let is_hex = style == "LowerHex" && options != Options::Other;
+    if !is_hex && !(["Display", "Debug"].contains(&style) && options == Options::None) {
         return None;
     }
     while let Some(pointee) = ty.strip_prefix('&') {
@@ -266,7 +288,7 @@ fn describe(mut pointer: Value, formatter: &str, builder: &Builder) -> Option<Pa
             "dyn core::fmt::Debug" => {
                 let object = load_pair(pointer, Type::pointer(), builder);
                 let method = builder.load(Type::pointer(), builder.field(object[1], FIRST_METHOD));
-                return Some(vec![(Part::Formatted, vec![object[0], method])]);
+                return Some(vec![(Part::Formatted(options), vec![object[0], method])]);
             }
             _ => (ty, pointer) = (pointee, builder.load(Type::pointer(), pointer)),
         }
@@ -276,8 +298,8 @@ fn describe(mut pointer: Value, formatter: &str, builder: &Builder) -> Option<Pa
     }
     let (sign, width) = ty.split_at_checked(1).filter(|(sign, _)| ["i", "u"].contains(sign))?;
     let bits = if width == "size" { 64 } else { width.parse().ok().filter(|&bits| bits <= 64)? };
-    Some(vec![(
-        Part::Integer { signed: sign == "i" },
-        vec![builder.load(Type::int(bits), pointer)],
-    )])
+    let style = if is_hex { Style::Hex } else if sign == "i" { Style::Signed } else { Style::Unsigned };
+    let mut parts = if options == Options::Alternate { text("0x") } else { Vec::new() };
+    parts.push((Part::Integer(style), vec![builder.load(Type::int(bits), pointer)]));
+    Some(parts)
 }

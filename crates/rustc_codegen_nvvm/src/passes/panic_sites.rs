@@ -1,21 +1,28 @@
 //! Turns the panic markers that survived optimisation into the manifest's table of sites.
 //!
-//! All sites of a function jump to one cold block, which hands the site's number and integers to
-//! `cuda_std`'s reporter.
+//! A site writes its number and integers to the stack, and jumps to its function's one copy of
+//! `cuda_std`'s reporter. Passed in registers, they would be set up ahead of the branch, on the
+//! hot path.
 
 use std::collections::HashMap;
+use std::mem::offset_of;
 
 use cust_core::abi::marker;
 use cust_core::manifest::{Location, PanicSite, Piece};
-use cust_core::panic_record::MAX_OPERANDS;
+use cust_core::panic_record::{MAX_OPERANDS, Summary};
 
-use super::panic_messages::{MARKER, Part, parts_of};
+use super::panic_messages::{MARKER, Part, Style, parts_of};
 use crate::diagnostic::Outcome;
 use crate::ir::{Block, Builder, Image, Opcode, Type, Value};
 use crate::unit::Unit;
 
-/// A function's shared exit, and the phi of each of the reporter's arguments.
-struct Exit(Block, Vec<Value>);
+/// What the sites of one function share.
+struct Exit {
+    block: Block,
+    summary: Value,
+    /// A phi of the sites' run-time locations.
+    location: Value,
+}
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let calls = unit.module.calls_of(MARKER);
@@ -34,24 +41,23 @@ pub fn run(unit: &mut Unit) -> Outcome {
             sites.push(site.clone());
             sites.len() - 1
         });
-        let mut arguments = vec![Type::int(32).constant(number as u64)];
-        arguments.extend(integers);
-        arguments.resize(1 + MAX_OPERANDS, Type::int(64).undefined());
-        arguments.push(run_time_location);
-
-        let Exit(exit, phis) =
-            exits.entry(call.function()).or_insert_with(|| build_exit(call, reporter));
-        phis.iter()
-            .zip(arguments)
-            .for_each(|(phi, argument)| phi.add_incoming(argument, call.block()));
+        let exit: &Exit = exits.entry(call.function()).or_insert_with(|| build_exit(call, reporter));
         call.next().expect("`unreachable` follows").erase();
-        Builder::before(call).jump(*exit);
+
+        let builder = Builder::before(call);
+        let store = |value, offset: usize| builder.store(value, builder.field(exit.summary, offset as u64));
+        store(Type::int(32).constant(number as u64), offset_of!(Summary, site));
+        for index in 0..MAX_OPERANDS {
+            let operand = integers.get(index).copied().unwrap_or(Type::int(64).zero());
+            store(operand, offset_of!(Summary, operands) + 8 * index);
+        }
+        exit.location.add_incoming(run_time_location, call.block());
+        builder.jump(exit.block);
         call.erase();
     }
-    for phi in exits.into_values().flat_map(|Exit(_, phis)| phis) {
-        let incoming = phi.operands();
-        if incoming[0].is_constant() && incoming.iter().all(|value| *value == incoming[0]) {
-            phi.replace_with(incoming[0]);
+    for Exit { location, .. } in exits.into_values() {
+        if location.operands().iter().all(|incoming| *incoming == Type::pointer().zero()) {
+            location.replace_with(Type::pointer().zero());
         }
     }
     reporter.make_local();
@@ -61,12 +67,15 @@ pub fn run(unit: &mut Unit) -> Outcome {
 }
 
 fn build_exit(first_site: Value, reporter: Value) -> Exit {
-    let exit = first_site.function().append_block("panic");
-    let builder = Builder::at_end(exit).located_like(first_site);
-    let phis: Vec<Value> = reporter.params().iter().map(|param| builder.phi(param.ty())).collect();
-    builder.call(reporter, &phis);
+    let function = first_site.function();
+    let at_start = Builder::before(function.blocks()[0].first());
+    let summary = at_start.alloca(Type::bytes(size_of::<Summary>() as u64), align_of::<Summary>() as u32);
+    let block = function.append_block("panic");
+    let builder = Builder::at_end(block).located_like(first_site);
+    let location = builder.phi(Type::pointer());
+    builder.call(reporter, &[summary, location]);
     builder.unreachable();
-    Exit(exit, phis)
+    Exit { block, summary, location }
 }
 
 /// The site, and the run-time integers of its message, widened to 64 bits.
@@ -75,23 +84,21 @@ fn describe(call: Value, unit: &Unit) -> (PanicSite, Vec<Value>) {
     for (part, operands) in parts_of(call, unit) {
         let text = match part {
             Part::Text(text) => text,
-            Part::Integer { signed } => {
-                let extend = if signed { Opcode::LLVMSExt } else { Opcode::LLVMZExt };
+            Part::Integer(style) => {
+                let extend = if style == Style::Signed { Opcode::LLVMSExt } else { Opcode::LLVMZExt };
                 let wide = Builder::before(call).cast(extend, operands[0], Type::int(64));
-                match wide.as_u64() {
-                    Some(constant) if signed => (constant as i64).to_string(),
-                    Some(constant) => constant.to_string(),
-                    None => {
-                        let index = integers.len() as u8;
-                        integers.push(wide);
-                        message.push(if signed {
-                            Piece::Signed(index)
-                        } else {
-                            Piece::Unsigned(index)
-                        });
-                        continue;
-                    }
-                }
+                let index = integers.len() as u8;
+                let piece = match style {
+                    Style::Unsigned => Piece::Unsigned(index),
+                    Style::Signed => Piece::Signed(index),
+                    Style::Hex => Piece::Hex(index),
+                };
+                let Some(constant) = wide.as_u64() else {
+                    integers.push(wide);
+                    message.push(piece);
+                    continue;
+                };
+                piece.render(&[constant; MAX_OPERANDS])
             }
             unresolved => unreachable!("`finish` left {unresolved:?}"),
         };
