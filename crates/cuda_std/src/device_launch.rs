@@ -176,7 +176,10 @@ impl Drop for Event {
 macro_rules! launch {
     ($($kernel:ident)::+ <<<$grid:expr, $block:expr, $shared_bytes:expr, $($stream:ident)::+ >>>($($argument:expr),* $(,)?)) => {
         $crate::__private::launch(
-            $($kernel)::+ as unsafe fn($($crate::launch!(@infer $argument)),*),
+            {
+                let signature: unsafe fn($($crate::launch!(@infer $argument)),*) = $($kernel)::+;
+                signature
+            },
             $crate::__private::entry_of($($kernel)::+ as *const ()),
             [$grid.into(), $block.into()],
             $shared_bytes,
