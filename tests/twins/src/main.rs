@@ -1,0 +1,201 @@
+//! Times each Rust kernel beside its twin from `nvcc -O3`, on the same inputs, and compares results.
+
+mod cases;
+mod side;
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use cust::prelude::*;
+use cust_core::manifest::Manifest;
+use serde_json::json;
+
+use crate::cases::{KERNELS, case};
+use crate::side::{Kernels, Side};
+
+const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/twins.ptx"));
+const CUDA: [&str; 4] = [
+    include_str!("../cuda/compute.cu"),
+    include_str!("../cuda/matmul.cu"),
+    include_str!("../cuda/memory.cu"),
+    include_str!("../cuda/stencil.cu"),
+];
+/// A board with less memory than this gets the small inputs.
+const MEMORY_FOR_FULL_SIZE: usize = 6 << 30;
+
+/// Time Rust kernels beside their twins in CUDA C++
+#[derive(Parser)]
+struct Options {
+    /// Also write the figures here
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Time these builds of the Rust kernels, and not the embedded one
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    ptx: Vec<PathBuf>,
+    /// Only these kernels
+    #[arg(long, value_parser = PossibleValuesParser::new(KERNELS), num_args = 1..)]
+    only: Vec<String>,
+}
+
+/// A median time, with the registers that the driver gave the kernel.
+#[derive(Clone, Copy)]
+struct Timing {
+    milliseconds: f64,
+    registers: i32,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let _context = cust::quick_init()?;
+    let device = Device::get_device(0)?;
+    let full = !device.is_emulated() && device.total_memory()? >= MEMORY_FOR_FULL_SIZE;
+    let read = |path| fs::read_to_string(path).with_context(|| format!("cannot read {path:?}"));
+    let builds = if options.ptx.is_empty() {
+        vec![PTX.into()]
+    } else {
+        options.ptx.iter().map(read).collect::<Result<_>>()?
+    };
+    let builds: Vec<Kernels> = builds.iter().map(|ptx| rust_kernels(ptx)).collect::<Result<_>>()?;
+    let twins = if device.is_emulated() { None } else { cuda_kernels(device)? };
+
+    println!(
+        "Rust beside nvcc -O3 on {}{}",
+        device.name()?,
+        if full { "" } else { ", small inputs" }
+    );
+    if twins.is_none() {
+        println!("The twins need a GPU and nvcc on PATH, so only the Rust kernels run.");
+    }
+    println!(
+        "{:18}{:>9} {:>4}{}",
+        "kernel",
+        "nvcc ms",
+        "regs",
+        "    Rust ms regs ratio".repeat(builds.len())
+    );
+    let (mut rows, mut ratios) = (Vec::new(), vec![Vec::new(); builds.len()]);
+    for name in KERNELS
+        .into_iter()
+        .filter(|name| options.only.is_empty() || options.only.iter().any(|only| only == name))
+    {
+        let (twin, rust) =
+            measure(name, full, twins.as_ref(), &builds).with_context(|| format!("in `{name}`"))?;
+        let cell = |timing: Timing| format!("{:9.3} {:4}", timing.milliseconds, timing.registers);
+        let mut line = format!("{name:18}{:>14}", twin.map_or("-".into(), cell));
+        for (build, (&rust, ratios)) in rust.iter().zip(&mut ratios).enumerate() {
+            let ratio = twin.map(|twin| rust.milliseconds / twin.milliseconds);
+            line += &format!(
+                "  {} {:>5}",
+                cell(rust),
+                ratio.map_or("-".into(), |ratio| format!("{ratio:.3}"))
+            );
+            ratios.extend(ratio);
+            rows.push(json!({
+                "kernel": name, "build": build, "ratio": ratio,
+                "rust_ms": rust.milliseconds, "rust_registers": rust.registers,
+                "nvcc_ms": twin.map(|twin| twin.milliseconds), "nvcc_registers": twin.map(|twin| twin.registers),
+            }));
+        }
+        println!("{line}");
+    }
+    let means: Vec<f64> = ratios
+        .iter()
+        .filter(|ratios| !ratios.is_empty())
+        .map(|ratios| geometric_mean(ratios))
+        .collect();
+    if !means.is_empty() {
+        println!(
+            "{:32}{}",
+            "geometric mean",
+            means.iter().map(|mean| format!("{mean:22.3}")).collect::<String>()
+        );
+    }
+    if let Some(path) = &options.json {
+        let report = json!({ "device": device.name()?, "full_size": full, "geometric_mean": means.first(), "kernels": rows });
+        fs::write(path, format!("{report:#}\n"))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}
+
+fn rust_kernels(ptx: &str) -> Result<Kernels> {
+    Ok(Kernels { module: Module::from_ptx(ptx, &[])?, manifest: Manifest::from_ptx(ptx)? })
+}
+
+/// `None` if there is no nvcc.
+fn cuda_kernels(device: Device) -> Result<Option<Kernels>> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("twins.cu"), CUDA.concat())?;
+    let (major, minor) = device.compute_capability()?;
+    let mut nvcc = Command::new("nvcc");
+    nvcc.current_dir(&folder).args([
+        "-O3",
+        &format!("-arch=sm_{major}{minor}"),
+        "-cubin",
+        "twins.cu",
+    ]);
+    match nvcc.status() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        status => ensure!(status?.success(), "nvcc failed"),
+    }
+    Ok(Some(Kernels {
+        module: Module::from_cubin(fs::read(folder.path().join("twins.cubin"))?, &[])?,
+        manifest: None,
+    }))
+}
+
+/// Checks each build against the twin, then times them all in turns, so that drift hits them alike.
+fn measure(
+    name: &str,
+    full: bool,
+    twins: Option<&Kernels>,
+    builds: &[Kernels],
+) -> Result<(Option<Timing>, Vec<Timing>)> {
+    fastrand::seed(1);
+    let (case, stream) = (case(name, full)?, Stream::new(StreamFlags::DEFAULT, None)?);
+    let sides: Vec<Side> = twins
+        .into_iter()
+        .chain(builds)
+        .map(|kernels| Side::new(kernels, name, &case))
+        .collect::<Result<_>>()?;
+    let reference = sides[0].first_result(&stream)?;
+    for side in &sides[1..] {
+        side.check_against(&side.first_result(&stream)?, &reference)?;
+    }
+    let (rounds, launches) = if full { (11, 3) } else { (1, 1) };
+    let mut times = vec![Vec::new(); sides.len()];
+    for _ in 0..rounds {
+        for (side, times) in sides.iter().zip(&mut times) {
+            times.push(side.time(&stream, launches)?);
+        }
+    }
+    let median = |(side, mut times): (&Side, Vec<f64>)| {
+        times.sort_by(f64::total_cmp);
+        Ok(Timing { milliseconds: times[times.len() / 2], registers: side.registers()? })
+    };
+    let mut timings: Vec<Timing> = sides.iter().zip(times).map(median).collect::<Result<_>>()?;
+    Ok((twins.map(|_| timings.remove(0)), timings))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rust_kernel_fills_its_output() {
+        let _context = cust::quick_init().unwrap();
+        let builds = [rust_kernels(PTX).unwrap()];
+        for name in KERNELS {
+            measure(name, false, None, &builds).unwrap_or_else(|error| panic!("{name}: {error:#}"));
+        }
+    }
+}
