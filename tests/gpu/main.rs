@@ -1,0 +1,41 @@
+//! Kernels on the device: the emulator, or a GPU where there is one. `kernels/` has their code.
+
+mod atomics;
+mod barriers;
+mod device_launch;
+mod language;
+mod memory;
+mod panics;
+mod parameters;
+mod textures;
+mod warp;
+
+use std::sync::OnceLock;
+
+use cust::prelude::*;
+use test_support::Gpu;
+
+const RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/release.ptx"));
+const DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
+const NEWEST: &str = include_str!(concat!(env!("OUT_DIR"), "/newest.ptx"));
+
+/// Runs `test` on the release and the dev build, and on the newest one that the device can run.
+fn on_each_build(test: impl Fn(&Gpu)) {
+    static BUILDS: OnceLock<Vec<(&str, Gpu)>> = OnceLock::new();
+    let builds = BUILDS.get_or_init(|| {
+        let mut builds = vec![("release", Gpu::load(RELEASE)), ("dev", Gpu::load(DEV))];
+        if Device::get_device(0).unwrap().compute_capability().unwrap() >= (9, 0) {
+            builds.push(("sm_90", Gpu::load(NEWEST)));
+        }
+        builds
+    });
+    for (name, gpu) in builds {
+        println!("on the {name} build");
+        cust::context::CurrentContext::set_current(&gpu.context).unwrap();
+        test(gpu);
+    }
+}
+
+fn download<T: cust::memory::DeviceCopy>(buffer: &DeviceBuffer<T>) -> Vec<T> {
+    buffer.as_host_vec().unwrap()
+}
