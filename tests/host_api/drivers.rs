@@ -14,6 +14,10 @@ use crate::support::*;
 
 /// A folder with a shared library built from C, or `None` where there is no C compiler.
 pub fn build_library(name: &str, source: &str) -> Option<TempDir> {
+    if std::env::var_os("WARPSMITH_TEST_RUNNER").is_some() {
+        skip("the C compiler builds for another processor than this test's");
+        return None;
+    }
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("source.c"), source).unwrap();
     let mut compile = Command::new("cc");

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cuda_builder::tooling::{PINNED_RUST, Toolchain, cache_dir, obtain_rust_src};
 
 use super::board::Platform;
@@ -126,6 +126,18 @@ fn use_sysroot(command: &mut Command, sysroot: &Path) -> Result<Vec<String>> {
     command.env(format!("PKG_CONFIG_LIBDIR_{TARGET}"), env::join_paths(descriptions)?);
     command.env(format!("PKG_CONFIG_SYSROOT_DIR_{TARGET}"), &sysroot);
     Ok(folders.iter().map(|folder| format!("-Lnative={}", folder.display())).collect())
+}
+
+/// Zig names a library that has no name of its own by its path here, where the board cannot look.
+pub fn check_library_names(program: &[u8], sysroot: &Path) -> Result<()> {
+    let sysroot = std::path::absolute(sysroot)?;
+    let mut texts = program.split(|&byte| byte == 0).filter_map(|text| str::from_utf8(text).ok());
+    match texts.find(|text| text.ends_with(".so") && Path::new(text).starts_with(&sysroot)) {
+        Some(library) => {
+            bail!("{library} has no SONAME; give it its file name with `patchelf --set-soname`")
+        }
+        None => Ok(()),
+    }
 }
 
 /// Whether the project's toolchain has `std` for the board, after asking rustup for it.

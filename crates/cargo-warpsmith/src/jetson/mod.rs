@@ -67,7 +67,11 @@ impl Jetson {
             .filter(|built| built.target.role() != Some(Role::Benchmark))
         {
             let (name, file) = (built.target.name, built.executable);
-            for note in embedded::check(&fs::read(&file)?, &platform)? {
+            let program = fs::read(&file)?;
+            if let Some(sysroot) = &self.sysroot {
+                cross::check_library_names(&program, sysroot)?;
+            }
+            for note in embedded::check(&program, &platform)? {
                 eprintln!("note: {name}: {note}");
             }
             programs.push(Program { name, role: Role::Host, file });

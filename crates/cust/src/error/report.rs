@@ -85,7 +85,8 @@ impl ErrorReport {
     /// Prints the report and makes it this thread's latest.
     pub(crate) fn publish(self) -> CudaError {
         if PRINTS.load(Ordering::Relaxed) {
-            print_notice(format_args!("error: {self}"));
+            // A test harness captures only `eprintln!`, which panics on a broken pipe.
+            let _ = std::panic::catch_unwind(|| eprintln!("error: {self}"));
         }
         let code = self.code;
         // The slot is gone while the thread ends.
