@@ -42,14 +42,18 @@ impl Polynomial {
 
     /// Whether this is small enough to reason about, and no coefficient can have saturated.
     pub fn is_tame(&self) -> bool {
-        self.0.len() <= 24 && self.terms().all(|(monomial, factor)| monomial.len() <= 4 && factor.unsigned_abs() < 1 << 100)
+        self.0.len() <= 24
+            && self
+                .terms()
+                .all(|(monomial, factor)| monomial.len() <= 4 && factor.unsigned_abs() < 1 << 100)
     }
 
     /// `(slope, rest)` such that this is `slope * variable + rest`, if it is linear in `variable`.
     pub fn split(&self, variable: Var) -> Option<(Self, Self)> {
         let (mut slope, mut rest) = (Self::default(), Self::default());
         for (monomial, coefficient) in self.terms() {
-            let others: Monomial = monomial.iter().copied().filter(|&other| other != variable).collect();
+            let others: Monomial =
+                monomial.iter().copied().filter(|&other| other != variable).collect();
             match monomial.len() - others.len() {
                 0 => rest.0.insert(others, coefficient),
                 1 => slope.0.insert(others, coefficient),
@@ -83,19 +87,32 @@ impl Polynomial {
         // Counting each variable from its least value shows that `a * b - a` is not negative.
         let from_least = |variable: &Var| Self::from(*variable) + range(*variable).0;
         let expand = |(monomial, coefficient): (&Monomial, i128)| {
-            monomial.iter().map(from_least).fold(Self::from(coefficient), |product, factor| &product * &factor)
+            monomial
+                .iter()
+                .map(from_least)
+                .fold(Self::from(coefficient), |product, factor| &product * &factor)
         };
         let shifted = self.terms().map(expand).fold(Self::default(), Add::add);
         let bound = |variable| range(variable).1 - range(variable).0;
         let at_ends = self.minimum_by_terms(&range);
-        if shifted.is_tame() { at_ends.max(shifted.minimum_by_terms(|variable| (0, bound(variable)))) } else { at_ends }
+        if shifted.is_tame() {
+            at_ends.max(shifted.minimum_by_terms(|variable| (0, bound(variable))))
+        } else {
+            at_ends
+        }
     }
 
     fn minimum_by_terms(&self, range: impl Fn(Var) -> (i128, i128)) -> i128 {
         let least_of_term = |(monomial, coefficient): (&Monomial, i128)| {
-            let end = |variable: &Var| if coefficient < 0 { range(*variable).1 } else { range(*variable).0 };
+            let end = |variable: &Var| {
+                if coefficient < 0 { range(*variable).1 } else { range(*variable).0 }
+            };
             // Clamped, so that a huge positive term cannot cancel a saturated negative one.
-            monomial.iter().map(end).fold(coefficient, i128::saturating_mul).clamp(-1 << 120, 1 << 100)
+            monomial
+                .iter()
+                .map(end)
+                .fold(coefficient, i128::saturating_mul)
+                .clamp(-1 << 120, 1 << 100)
         };
         self.terms().map(least_of_term).sum()
     }

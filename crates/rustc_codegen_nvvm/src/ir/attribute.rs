@@ -91,7 +91,8 @@ impl Value {
 
     pub fn has_property(self, key: &str) -> bool {
         let (index, len) = (Place::Function.index(), key.len() as u32);
-        !llvm!(core::LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), len)).is_null()
+        !llvm!(core::LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), len))
+            .is_null()
     }
 
     pub fn remove_property(self, key: &str) {

@@ -48,14 +48,17 @@ impl Block {
 
     /// The condition that ends this block, and where it leads if true and if false.
     pub fn conditional_branch(self) -> Option<(Value, [Self; 2])> {
-        let successors = self.successors().try_into().ok().filter(|_| self.terminator().is(Opcode::LLVMBr))?;
+        let successors =
+            self.successors().try_into().ok().filter(|_| self.terminator().is(Opcode::LLVMBr))?;
         Some((self.terminator().operand(0), successors))
     }
 
     /// Whether this block leads straight to a call that never returns.
     pub fn only_panics(self) -> bool {
         let next = |block: &Self| <[Self; 1]>::try_from(block.successors()).ok().map(|[only]| only);
-        std::iter::successors(Some(self), next).take(4).any(|block| block.terminator().is(Opcode::LLVMUnreachable))
+        std::iter::successors(Some(self), next)
+            .take(4)
+            .any(|block| block.terminator().is(Opcode::LLVMUnreachable))
     }
 
     /// A new, empty block in front of this one.
@@ -80,7 +83,10 @@ impl Value {
                 let builder = Builder::at_end(copy).located_like(instruction);
                 // The C API cannot change a phi's blocks, so phis are built anew.
                 let is_phi = instruction.is(Opcode::LLVMPHI);
-                copy_of.insert(instruction, if is_phi { builder.phi(instruction.ty()) } else { builder.copy(instruction) });
+                copy_of.insert(
+                    instruction,
+                    if is_phi { builder.phi(instruction.ty()) } else { builder.copy(instruction) },
+                );
             }
         }
         let mapped = |value: Self| copy_of.get(&value).copied().unwrap_or(value);

@@ -111,7 +111,9 @@ impl Module {
     pub fn run_portable(&self, pipeline: &str) {
         let text = c_string(pipeline);
         // SAFETY: the module and the text are alive for the call, and the machine may be null.
-        run_pipeline(|options| unsafe { LLVMRunPasses(self.0, text.as_ptr(), null_mut(), options) });
+        run_pipeline(|options| unsafe {
+            LLVMRunPasses(self.0, text.as_ptr(), null_mut(), options)
+        });
     }
 }
 
@@ -120,7 +122,9 @@ impl Value {
     pub fn run_portable(self, pipeline: &str) {
         let text = c_string(pipeline);
         // SAFETY: the function and the text are alive for the call, and the machine may be null.
-        run_pipeline(|options| unsafe { LLVMRunPassesOnFunction(self.0, text.as_ptr(), null_mut(), options) });
+        run_pipeline(|options| unsafe {
+            LLVMRunPassesOnFunction(self.0, text.as_ptr(), null_mut(), options)
+        });
     }
 }
 

@@ -27,10 +27,10 @@ mod value;
 use std::ffi::{CStr, CString, c_char};
 
 pub use attribute::Place;
+pub use block::Block;
 pub use builder::Builder;
 pub use constant::Image;
 pub use debug_info::DebugLocation;
-pub use block::Block;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as Predicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode,

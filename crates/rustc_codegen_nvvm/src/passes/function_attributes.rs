@@ -6,7 +6,10 @@ use crate::unit::Unit;
 
 fn is_formatting(function: Value) -> bool {
     let name = function.rust_name();
-    !function.is_kernel() && ["core::fmt::", "core::num::flt2dec::", "core::num::bignum::"].iter().any(|path| name.contains(path))
+    !function.is_kernel()
+        && ["core::fmt::", "core::num::flt2dec::", "core::num::bignum::"]
+            .iter()
+            .any(|path| name.contains(path))
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
@@ -20,7 +23,9 @@ pub fn run(unit: &mut Unit) -> Outcome {
         function.set_property("no-jump-tables", "true");
         if is_formatting(function) {
             // ptxas compiles a function again for each kernel that calls it, and nobody waits for text.
-            ["optsize", "minsize"].into_iter().for_each(|name| function.add_attribute(Place::Function, name));
+            ["optsize", "minsize"]
+                .into_iter()
+                .for_each(|name| function.add_attribute(Place::Function, name));
         }
         if unit.options.flush_subnormals {
             function.set_property("denormal-fp-math-f32", "preserve-sign,preserve-sign");

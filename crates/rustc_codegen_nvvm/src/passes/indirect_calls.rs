@@ -57,7 +57,9 @@ fn build_dispatcher(signature: Type, targets: &[Value], module: &Module) -> Valu
     dispatcher.add_attribute(Place::Function, "convergent");
     if targets.len() > MAX_INLINED_TARGETS {
         // Or each call would get a copy of every target.
-        ["noinline", "optsize", "minsize"].into_iter().for_each(|name| dispatcher.add_attribute(Place::Function, name));
+        ["noinline", "optsize", "minsize"]
+            .into_iter()
+            .for_each(|name| dispatcher.add_attribute(Place::Function, name));
     }
     let params = dispatcher.params();
     let mut test = dispatcher.append_block("test");

@@ -74,7 +74,6 @@ type Parts = Vec<(Part, Vec<Value>)>;
 
 /// Replaces the calls of `panic_fmt`, before linking pulls in the formatting code behind it.
 pub fn intercept(unit: &mut Unit) -> Outcome {
-    
     for function in unit.module.functions() {
         let is_funnel = function.name().contains("4core9panicking")
             && matches!(
@@ -89,7 +88,10 @@ pub fn intercept(unit: &mut Unit) -> Outcome {
             let parts = match unit.options.panics {
                 Panics::Trap => Vec::new(),
                 Panics::Sites => vec![(Part::Arguments, arguments[..2].to_vec())],
-                Panics::Formatted => vec![(Part::Original(arguments.len() + 1), call.operands()), (Part::Arguments, arguments[..2].to_vec())],
+                Panics::Formatted => vec![
+                    (Part::Original(arguments.len() + 1), call.operands()),
+                    (Part::Arguments, arguments[..2].to_vec()),
+                ],
             };
             replace(call, arguments[arguments.len() - 1], parts, unit);
         }
@@ -97,7 +99,8 @@ pub fn intercept(unit: &mut Unit) -> Outcome {
             function.erase();
         }
         if unit.options.panics != Panics::Trap {
-            unit.module.declare(marker::REPORT_SITE, Type::function(Type::void(), &[Type::pointer(); 2]));
+            unit.module
+                .declare(marker::REPORT_SITE, Type::function(Type::void(), &[Type::pointer(); 2]));
         }
     }
     Ok(())
@@ -121,7 +124,9 @@ pub fn resolve(unit: &mut Unit) -> Outcome {
         }
         // Where the original call is kept, its arguments stay in memory, and only GVN sees through that.
         let forward = if unit.options.panics == Panics::Formatted { "memcpyopt,gvn," } else { "" };
-        changed.into_iter().for_each(|function| function.run_portable(&format!("{forward}{SIMPLIFY}")));
+        changed
+            .into_iter()
+            .for_each(|function| function.run_portable(&format!("{forward}{SIMPLIFY}")));
     }
     Ok(())
 }
@@ -135,12 +140,17 @@ pub fn finish(unit: &mut Unit) -> Outcome {
         let (mut integers, mut is_complete) = (0, true);
         for part in &mut parts {
             integers += usize::from(matches!(part.0, Part::Integer(_)));
-            if !matches!((&part.0, integers), (Part::Text(_), _) | (Part::Integer(_), ..=MAX_OPERANDS)) {
+            if !matches!(
+                (&part.0, integers),
+                (Part::Text(_), _) | (Part::Integer(_), ..=MAX_OPERANDS)
+            ) {
                 (*part, is_complete) = ((Part::Text(UNKNOWN.into()), Vec::new()), false);
             }
         }
         match original.as_ref().and_then(|(_, operands)| operands.split_last()) {
-            Some((&callee, arguments)) if !is_complete => call.replace_with(Builder::before(call).call(callee, arguments)),
+            Some((&callee, arguments)) if !is_complete => {
+                call.replace_with(Builder::before(call).call(callee, arguments))
+            }
             _ => replace(call, call.operand(1), parts, unit),
         }
     }
@@ -152,7 +162,8 @@ pub fn finish(unit: &mut Unit) -> Outcome {
 fn inline_functions_that_only_panic(unit: &Unit) -> Vec<Value> {
     let mut callers = Vec::new();
     // Collected first, since simplifying a function may erase its markers.
-    let holders: Vec<Value> = unit.module.calls_of(MARKER).into_iter().map(Value::function).collect();
+    let holders: Vec<Value> =
+        unit.module.calls_of(MARKER).into_iter().map(Value::function).collect();
     for function in holders {
         let calls = function.calls();
         let worth_inlining = function.has_attribute(Place::Function, "noreturn")
@@ -224,9 +235,10 @@ fn refine(part: &Part, operands: &[Value], builder: &Builder, module: &Module) -
             _ if arguments.is(Opcode::LLVMIntToPtr) || arguments.is(Opcode::LLVMLoad) => None,
             _ => expand_template(Image::behind(template, module)?.bytes(), arguments, builder),
         },
-        (&Part::Formatted(options), &[value, formatter]) if formatter.is_function() => {
-            Some(describe(value, &formatter.rust_name(), options, builder).unwrap_or_else(|| vec![(Part::Unknown, Vec::new())]))
-        }
+        (&Part::Formatted(options), &[value, formatter]) if formatter.is_function() => Some(
+            describe(value, &formatter.rust_name(), options, builder)
+                .unwrap_or_else(|| vec![(Part::Unknown, Vec::new())]),
+        ),
         _ => None,
     }
 }
@@ -263,7 +275,10 @@ fn expand_template(mut code: &[u8], arguments: Value, builder: &Builder) -> Opti
                     next_argument = take_u16(&mut code)?.into();
                 }
                 let argument = builder.field(arguments, next_argument * ARGUMENT_BYTES);
-                parts.push((Part::Formatted(options), load_pair(argument, Type::pointer(), builder)));
+                parts.push((
+                    Part::Formatted(options),
+                    load_pair(argument, Type::pointer(), builder),
+                ));
                 next_argument += 1;
             }
         }
@@ -271,7 +286,12 @@ fn expand_template(mut code: &[u8], arguments: Value, builder: &Builder) -> Opti
 }
 
 /// What the function named `formatter` would print for the value behind `pointer`.
-fn describe(mut pointer: Value, formatter: &str, options: Options, builder: &Builder) -> Option<Parts> {
+fn describe(
+    mut pointer: Value,
+    formatter: &str,
+    options: Options,
+    builder: &Builder,
+) -> Option<Parts> {
     /// After the destructor, the size and the alignment.
     const FIRST_METHOD: u64 = 24;
     let (mut ty, style) =
@@ -298,7 +318,13 @@ fn describe(mut pointer: Value, formatter: &str, options: Options, builder: &Bui
     }
     let (sign, width) = ty.split_at_checked(1).filter(|(sign, _)| ["i", "u"].contains(sign))?;
     let bits = if width == "size" { 64 } else { width.parse().ok().filter(|&bits| bits <= 64)? };
-    let style = if is_hex { Style::Hex } else if sign == "i" { Style::Signed } else { Style::Unsigned };
+    let style = if is_hex {
+        Style::Hex
+    } else if sign == "i" {
+        Style::Signed
+    } else {
+        Style::Unsigned
+    };
     let mut parts = if options == Options::Alternate { text("0x") } else { Vec::new() };
     parts.push((Part::Integer(style), vec![builder.load(Type::int(bits), pointer)]));
     Some(parts)

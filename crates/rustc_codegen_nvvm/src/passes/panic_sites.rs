@@ -41,11 +41,13 @@ pub fn run(unit: &mut Unit) -> Outcome {
             sites.push(site.clone());
             sites.len() - 1
         });
-        let exit: &Exit = exits.entry(call.function()).or_insert_with(|| build_exit(call, reporter));
+        let exit: &Exit =
+            exits.entry(call.function()).or_insert_with(|| build_exit(call, reporter));
         call.next().expect("`unreachable` follows").erase();
 
         let builder = Builder::before(call);
-        let store = |value, offset: usize| builder.store(value, builder.field(exit.summary, offset as u64));
+        let store =
+            |value, offset: usize| builder.store(value, builder.field(exit.summary, offset as u64));
         store(Type::int(32).constant(number as u64), offset_of!(Summary, site));
         for index in 0..MAX_OPERANDS {
             let operand = integers.get(index).copied().unwrap_or(Type::int(64).zero());
@@ -69,7 +71,8 @@ pub fn run(unit: &mut Unit) -> Outcome {
 fn build_exit(first_site: Value, reporter: Value) -> Exit {
     let function = first_site.function();
     let at_start = Builder::before(function.blocks()[0].first());
-    let summary = at_start.alloca(Type::bytes(size_of::<Summary>() as u64), align_of::<Summary>() as u32);
+    let summary =
+        at_start.alloca(Type::bytes(size_of::<Summary>() as u64), align_of::<Summary>() as u32);
     let block = function.append_block("panic");
     let builder = Builder::at_end(block).located_like(first_site);
     let location = builder.phi(Type::pointer());
@@ -85,7 +88,8 @@ fn describe(call: Value, unit: &Unit) -> (PanicSite, Vec<Value>) {
         let text = match part {
             Part::Text(text) => text,
             Part::Integer(style) => {
-                let extend = if style == Style::Signed { Opcode::LLVMSExt } else { Opcode::LLVMZExt };
+                let extend =
+                    if style == Style::Signed { Opcode::LLVMSExt } else { Opcode::LLVMZExt };
                 let wide = Builder::before(call).cast(extend, operands[0], Type::int(64));
                 let index = integers.len() as u8;
                 let piece = match style {

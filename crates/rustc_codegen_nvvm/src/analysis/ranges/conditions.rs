@@ -37,7 +37,13 @@ pub fn shape(condition: Value, outcome: bool) -> Shape {
 
 fn negated(predicate: Predicate) -> Predicate {
     use Predicate::*;
-    let pairs = [(LLVMIntEQ, LLVMIntNE), (LLVMIntULT, LLVMIntUGE), (LLVMIntULE, LLVMIntUGT), (LLVMIntSLT, LLVMIntSGE), (LLVMIntSLE, LLVMIntSGT)];
+    let pairs = [
+        (LLVMIntEQ, LLVMIntNE),
+        (LLVMIntULT, LLVMIntUGE),
+        (LLVMIntULE, LLVMIntUGT),
+        (LLVMIntSLT, LLVMIntSGE),
+        (LLVMIntSLE, LLVMIntSGT),
+    ];
     let mut both_ways = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
     both_ways.find(|(from, _)| *from == predicate).expect("all ten are listed").1
 }
@@ -71,7 +77,9 @@ impl Ranges {
         };
         let is_signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
         let floor = if is_signed { -modulus(a) / 2 } else { 0 };
-        let [low, high] = [low, high].map(|side| if is_signed { self.expression(side) } else { self.unsigned_expression(side) });
+        let [low, high] = [low, high].map(|side| {
+            if is_signed { self.expression(side) } else { self.unsigned_expression(side) }
+        });
         Some(Order { low, high, gap, floor, ceiling: floor + modulus(a) })
     }
 
@@ -79,8 +87,12 @@ impl Ranges {
     ///
     /// Wrapping matters only where it makes `low` look smaller or `high` larger than they are.
     pub(super) fn prove_faithful(&mut self, order: &Order, facts: &Facts) -> Option<Needs> {
-        let below_ceiling = self.prove(order.low.clone().map(|low| -low + (order.ceiling - 1)), facts)?;
-        Some(below_ceiling.and(&self.prove(order.high.clone().map(|high| high - order.floor), facts)?))
+        let below_ceiling =
+            self.prove(order.low.clone().map(|low| -low + (order.ceiling - 1)), facts)?;
+        Some(
+            below_ceiling
+                .and(&self.prove(order.high.clone().map(|high| high - order.floor), facts)?),
+        )
     }
 
     pub(super) fn facts_in(&mut self, block: Block) -> Facts {
@@ -89,7 +101,11 @@ impl Ranges {
         }
         let facts = match *self.flow.predecessors(block) {
             [only] => self.facts_on_edge(only, block),
-            _ => self.flow.immediate_dominator(block).map(|above| self.facts_in(above)).unwrap_or_default(),
+            _ => self
+                .flow
+                .immediate_dominator(block)
+                .map(|above| self.facts_in(above))
+                .unwrap_or_default(),
         };
         self.facts.insert(block, facts.clone());
         // The loop's own facts need expressions in the loop, which ask for the facts so far.
@@ -100,10 +116,14 @@ impl Ranges {
 
     pub(super) fn facts_on_edge(&mut self, from: Block, to: Block) -> Facts {
         let mut facts = self.facts_in(from);
-        if let Some((condition, [if_true, if_false])) = from.conditional_branch().filter(|(_, [a, b])| a != b) {
+        if let Some((condition, [if_true, if_false])) =
+            from.conditional_branch().filter(|(_, [a, b])| a != b)
+        {
             let is_from_check = if to == if_true { if_false } else { if_true }.only_panics();
             let new = self.facts_from(condition, to == if_true, &facts);
-            facts.extend(new.iter().map(|fact| Rc::new(Fact { claim: fact.claim.clone(), is_from_check })));
+            facts.extend(
+                new.iter().map(|fact| Rc::new(Fact { claim: fact.claim.clone(), is_from_check })),
+            );
         }
         facts
     }
@@ -111,39 +131,59 @@ impl Ranges {
     /// What follows from `condition` being `outcome`, where `known` holds.
     pub(super) fn facts_from(&mut self, condition: Value, outcome: bool, known: &Facts) -> Facts {
         match shape(condition, outcome) {
-            Shape::All(parts) => parts.into_iter().fold(Facts::new(), |mut new, (part, outcome)| {
-                new.extend(self.facts_from(part, outcome, &[&known[..], &new].concat()));
-                new
-            }),
-            Shape::Comparison(predicate, a, b) => self.facts_from_comparison(predicate, a, b, known),
+            Shape::All(parts) => {
+                parts.into_iter().fold(Facts::new(), |mut new, (part, outcome)| {
+                    new.extend(self.facts_from(part, outcome, &[&known[..], &new].concat()));
+                    new
+                })
+            }
+            Shape::Comparison(predicate, a, b) => {
+                self.facts_from_comparison(predicate, a, b, known)
+            }
             Shape::Any(_) | Shape::Opaque => Facts::new(),
         }
     }
 
-    pub(super) fn facts_from_comparison(&mut self, predicate: Predicate, a: Value, b: Value, known: &Facts) -> Facts {
+    pub(super) fn facts_from_comparison(
+        &mut self,
+        predicate: Predicate,
+        a: Value,
+        b: Value,
+        known: &Facts,
+    ) -> Facts {
         use Predicate::*;
         let mut claims = Vec::new();
         if let Some(order) = self.order(predicate, a, b) {
             if let Some(needs) = self.prove_faithful(&order, known) {
                 claims.push(order.slack().needing(&needs));
                 // `x - 1 < 5` also says that `x - 1` did not wrap below zero.
-                let may_be_negative = order.floor == 0 && order.low.polynomial.terms().any(|(_, factor)| factor < 0);
-                if may_be_negative && let Some(needs) = self.prove_far_from_wrapping(&order, known) {
+                let may_be_negative =
+                    order.floor == 0 && order.low.polynomial.terms().any(|(_, factor)| factor < 0);
+                if may_be_negative && let Some(needs) = self.prove_far_from_wrapping(&order, known)
+                {
                     claims.push(order.low.needing(&needs));
                 }
             }
         } else if predicate == LLVMIntEQ {
-            return [LLVMIntULE, LLVMIntUGE].into_iter().flat_map(|half| self.facts_from_comparison(half, a, b, known)).collect();
+            return [LLVMIntULE, LLVMIntUGE]
+                .into_iter()
+                .flat_map(|half| self.facts_from_comparison(half, a, b, known))
+                .collect();
         } else {
             let difference = self.expression(a).with(&self.expression(b), |a, b| a - b);
             for side in [difference.clone(), difference.map(|it| -it)] {
-                let needs = self.prove(side.clone(), known).filter(|needs| needs.at_least_zero == side.needs.at_least_zero);
+                let needs = self
+                    .prove(side.clone(), known)
+                    .filter(|needs| needs.at_least_zero == side.needs.at_least_zero);
                 claims.extend(needs.map(|needs| side.map(|it| it - 1).needing(&needs)));
             }
         }
         let mut facts: Facts = claims.into_iter().map(|claim| Rc::new(claim.into())).collect();
         // LLVM writes `x < n && y < n` as `max(x, y) < n`.
-        for (maximum, is_low_side) in [(a, matches!(predicate, LLVMIntULT | LLVMIntULE)), (b, matches!(predicate, LLVMIntUGT | LLVMIntUGE))] {
+        for (maximum, is_low_side) in [
+            (a, matches!(predicate, LLVMIntULT | LLVMIntULE)),
+            (b, matches!(predicate, LLVMIntUGT | LLVMIntUGE)),
+        ] {
             if is_low_side && maximum.intrinsic().is_some_and(|name| name.starts_with("umax.")) {
                 for part in maximum.arguments() {
                     let (a, b) = if maximum == a { (part, b) } else { (a, part) };
@@ -161,16 +201,25 @@ impl Ranges {
         Some(low_is_near.and(&self.within(order.high.clone(), 0, half, facts)?.needs))
     }
 
-    pub(super) fn prove_condition(&mut self, condition: Value, outcome: bool, facts: &Facts) -> Option<Needs> {
+    pub(super) fn prove_condition(
+        &mut self,
+        condition: Value,
+        outcome: bool,
+        facts: &Facts,
+    ) -> Option<Needs> {
         use Predicate::*;
         let by_parts = match shape(condition, outcome) {
-            Shape::All(parts) => parts.into_iter().try_fold(Needs::default(), |needs, (part, outcome)| {
-                Some(needs.and(&self.prove_condition(part, outcome, facts)?))
-            }),
-            Shape::Any(parts) => parts.into_iter().find_map(|(part, outcome)| self.prove_condition(part, outcome, facts)),
-            Shape::Comparison(LLVMIntNE, a, b) => {
-                [LLVMIntUGT, LLVMIntULT].into_iter().find_map(|order| self.prove_comparison(order, a, b, facts))
+            Shape::All(parts) => {
+                parts.into_iter().try_fold(Needs::default(), |needs, (part, outcome)| {
+                    Some(needs.and(&self.prove_condition(part, outcome, facts)?))
+                })
             }
+            Shape::Any(parts) => parts
+                .into_iter()
+                .find_map(|(part, outcome)| self.prove_condition(part, outcome, facts)),
+            Shape::Comparison(LLVMIntNE, a, b) => [LLVMIntUGT, LLVMIntULT]
+                .into_iter()
+                .find_map(|order| self.prove_comparison(order, a, b, facts)),
             Shape::Comparison(predicate, a, b) => self.prove_comparison(predicate, a, b, facts),
             Shape::Opaque => None,
         };
@@ -183,10 +232,19 @@ impl Ranges {
         })
     }
 
-    fn prove_comparison(&mut self, predicate: Predicate, a: Value, b: Value, facts: &Facts) -> Option<Needs> {
+    fn prove_comparison(
+        &mut self,
+        predicate: Predicate,
+        a: Value,
+        b: Value,
+        facts: &Facts,
+    ) -> Option<Needs> {
         let order = self.order(predicate, a, b)?;
         let above_floor = self.prove(order.low.clone().map(|low| low - order.floor), facts)?;
-        let below_ceiling = self.prove(order.high.clone().map(|high| Polynomial::from(order.ceiling - 1) - high), facts)?;
+        let below_ceiling = self.prove(
+            order.high.clone().map(|high| Polynomial::from(order.ceiling - 1) - high),
+            facts,
+        )?;
         Some(self.prove(order.slack(), facts)?.and(&above_floor).and(&below_ceiling))
     }
 }

@@ -21,7 +21,9 @@ struct Simple {
 impl Simple {
     /// The first value of a phi in the header, and its value for the next round.
     fn start_and_next(&self, phi: Value) -> Option<(Value, Value)> {
-        let from = |block| phi.incoming().into_iter().find(|(_, from)| *from == block).map(|(value, _)| value);
+        let from = |block| {
+            phi.incoming().into_iter().find(|(_, from)| *from == block).map(|(value, _)| value)
+        };
         Some((from(self.entry)?, from(self.latch)?))
     }
 
@@ -33,7 +35,10 @@ impl Simple {
 impl Ranges {
     fn simple_loop(&self, header: Block) -> Option<Simple> {
         let body = self.loops.get(&header)?.clone();
-        let (&[latch], &[first, second]) = (&body.latches[..], self.flow.predecessors(header)) else { return None };
+        let (&[latch], &[first, second]) = (&body.latches[..], self.flow.predecessors(header))
+        else {
+            return None;
+        };
         let entry = if first == latch { second } else { first };
         Some(Simple { body, entry, latch, counter: self.atom_of[&header.as_value()] })
     }
@@ -49,14 +54,18 @@ impl Ranges {
         };
         (simple.is_outside(step) || self.is_uniform(step)).then_some(())?;
         let per_round = &Polynomial::from(simple.counter) * &sign.into();
-        Some(self.expression(start).with(&self.expression(step), |start, step| start + &step * &per_round))
+        Some(
+            self.expression(start)
+                .with(&self.expression(step), |start, step| start + &step * &per_round),
+        )
     }
 
     /// The first value of a phi that is only ever divided, as in a tree reduction.
     pub(super) fn start_of_shrinking_variable(&mut self, phi: Value) -> Option<Claim> {
         let simple = self.simple_loop(phi.block())?;
         let (start, next) = simple.start_and_next(phi)?;
-        ((next.is(Opcode::LLVMLShr) || next.is(Opcode::LLVMUDiv)) && next.operand(0) == phi).then_some(())?;
+        ((next.is(Opcode::LLVMLShr) || next.is(Opcode::LLVMUDiv)) && next.operand(0) == phi)
+            .then_some(())?;
         let facts = self.facts_on_edge(simple.entry, phi.block());
         self.unsigned(start, &facts)
     }
@@ -74,19 +83,27 @@ impl Ranges {
         let header = simple.body.header;
         let (condition, [if_true, if_false]) = simple.latch.conditional_branch()?;
         (if_true != if_false).then_some(())?;
-        let Shape::Comparison(predicate, a, b) = shape(condition, if_true == header) else { return None };
+        let Shape::Comparison(predicate, a, b) = shape(condition, if_true == header) else {
+            return None;
+        };
         if ![a, b].into_iter().all(|side| self.is_simple_operand(side, simple)) {
             return None;
         }
         let on_entry = self.facts_on_edge(simple.entry, header);
         let counter = simple.counter;
-        let in_first_round = |claim: &Claim| Some(Claim { polynomial: claim.polynomial.substitute(counter, &0.into())?, ..claim.clone() });
+        let in_first_round = |claim: &Claim| {
+            Some(Claim {
+                polynomial: claim.polynomial.substitute(counter, &0.into())?,
+                ..claim.clone()
+            })
+        };
         let is_about_counter = |claim: &Claim| claim.polynomial.last_atom() == Some(counter);
 
         if let Some(order) = self.order(predicate, a, b) {
             // The test passed one round ago. For the first round, it would have.
             let mut held = Some(order.slack()).filter(is_about_counter)?;
-            held.polynomial = held.polynomial.substitute(counter, &(Polynomial::from(counter) - 1))?;
+            held.polynomial =
+                held.polynomial.substitute(counter, &(Polynomial::from(counter) - 1))?;
             let base = self.prove(in_first_round(&held)?, &on_entry)?;
             let assumed = [on_entry, vec![Rc::new(held.clone().into())]].concat();
             let step = self.prove_faithful(&order, &assumed)?;
@@ -94,7 +111,8 @@ impl Ranges {
         }
         // A distance that falls by one each round, and ends the loop at zero, is never negative.
         (predicate == Predicate::LLVMIntNE).then_some(())?;
-        let difference = Some(self.expression(a).with(&self.expression(b), |a, b| a - b)).filter(is_about_counter)?;
+        let difference = Some(self.expression(a).with(&self.expression(b), |a, b| a - b))
+            .filter(is_about_counter)?;
         let distance = match difference.polynomial.split(counter)?.0.as_constant()? {
             -1 => difference,
             1 => difference.map(|it| -it),
@@ -107,11 +125,16 @@ impl Ranges {
     /// Whether the expression of a latch's operand can be made without facts from inside the loop,
     /// which are not complete yet.
     fn is_simple_operand(&mut self, value: Value, simple: &Simple) -> bool {
-        let is_arithmetic = [Opcode::LLVMAdd, Opcode::LLVMSub].into_iter().any(|opcode| value.is(opcode));
+        let is_arithmetic =
+            [Opcode::LLVMAdd, Opcode::LLVMSub].into_iter().any(|opcode| value.is(opcode));
         simple.is_outside(value)
             || self.is_uniform(value)
             || (value.is(Opcode::LLVMPHI) && value.block() == simple.body.header)
-            || (is_arithmetic && value.operands().into_iter().all(|operand| self.is_simple_operand(operand, simple)))
+            || (is_arithmetic
+                && value
+                    .operands()
+                    .into_iter()
+                    .all(|operand| self.is_simple_operand(operand, simple)))
     }
 
     /// `(start..end).step_by(step)` runs `ceil((end - start) / step)` rounds, the difference
@@ -119,15 +142,19 @@ impl Ranges {
     fn bound_of_step_by(&mut self, distance: &Claim, simple: &Simple) -> Option<Claim> {
         let on_entry = &self.facts_on_edge(simple.entry, simple.body.header);
         // The loop counts down from the number of rounds, or up to it.
-        let phis = simple.body.header.instructions().into_iter().take_while(|phi| phi.is(Opcode::LLVMPHI));
+        let phis =
+            simple.body.header.instructions().into_iter().take_while(|phi| phi.is(Opcode::LLVMPHI));
         let starts = phis.filter_map(|phi| Some(simple.start_and_next(phi)?.0));
         let mut candidates = starts.chain(simple.latch.conditional_branch()?.0.operands());
-        let (rounds, (span, factor, step)) = candidates.find_map(|value| Some((value, as_ceiling_quotient(value)?)))?;
+        let (rounds, (span, factor, step)) =
+            candidates.find_map(|value| Some((value, as_ceiling_quotient(value)?)))?;
         let rounds = self.unsigned(rounds, on_entry)?;
         (distance.polynomial == rounds.polynomial.clone() - simple.counter - 1).then_some(())?;
         span.intrinsic().filter(|name| name.starts_with("usub.sat."))?;
         let step = step.map_or(Some(Claim::plain(factor)), |step| self.unsigned(step, on_entry))?;
-        let span = self.unsigned(span.operand(0), on_entry)?.with(&self.unsigned(span.operand(1), on_entry)?, |end, start| end - start);
+        let span = self
+            .unsigned(span.operand(0), on_entry)?
+            .with(&self.unsigned(span.operand(1), on_entry)?, |end, start| end - start);
         let bound = span.with(&step, |span, step| span - &step * &simple.counter.into() - 1);
         Some(bound.needing(&distance.needs).needing(&rounds.needs))
     }

@@ -61,8 +61,15 @@ impl Claim {
         Self { polynomial: change(self.polynomial), ..self }
     }
 
-    fn with(self, other: &Self, combine: impl FnOnce(Polynomial, Polynomial) -> Polynomial) -> Self {
-        Self { polynomial: combine(self.polynomial, other.polynomial.clone()), needs: self.needs.and(&other.needs) }
+    fn with(
+        self,
+        other: &Self,
+        combine: impl FnOnce(Polynomial, Polynomial) -> Polynomial,
+    ) -> Self {
+        Self {
+            polynomial: combine(self.polynomial, other.polynomial.clone()),
+            needs: self.needs.and(&other.needs),
+        }
     }
 
     fn needing(self, needs: &Needs) -> Self {
@@ -113,8 +120,14 @@ impl Ranges {
     pub fn new(kernel: Value) -> Self {
         let flow = ControlFlow::new(kernel);
         let loops = flow.loops().into_iter().map(|found| (found.header, Rc::new(found))).collect();
-        let in_order = flow.order.iter().flat_map(|block| [vec![block.as_value()], block.instructions()].concat());
-        let atom_of = in_order.zip(symbols::FIRST_FREE_ATOM..).map(|(value, rank)| (value, Var::Atom(rank))).collect();
+        let in_order = flow
+            .order
+            .iter()
+            .flat_map(|block| [vec![block.as_value()], block.instructions()].concat());
+        let atom_of = in_order
+            .zip(symbols::FIRST_FREE_ATOM..)
+            .map(|(value, rank)| (value, Var::Atom(rank)))
+            .collect();
         let mut ranges = Self {
             flow,
             loops,
@@ -152,10 +165,13 @@ impl Ranges {
     /// The needs under which an integer, read as signed, fits in 32 bits wherever it is defined;
     /// and whether they also keep it from being negative.
     pub fn prove_narrow(&mut self, value: Value) -> Option<(Needs, bool)> {
-        let facts = if value.is_instruction() { self.facts_in(value.block()) } else { Facts::new() };
+        let facts =
+            if value.is_instruction() { self.facts_in(value.block()) } else { Facts::new() };
         let expression = self.expression(value);
         let narrow = self.within(expression, -(1 << 31), 1 << 31, &facts)?;
-        let sign = self.prove(narrow.clone(), &facts).filter(|sign| sign.at_least_zero == narrow.needs.at_least_zero);
+        let sign = self
+            .prove(narrow.clone(), &facts)
+            .filter(|sign| sign.at_least_zero == narrow.needs.at_least_zero);
         Some(sign.map_or((narrow.needs, false), |needs| (needs, true)))
     }
 }

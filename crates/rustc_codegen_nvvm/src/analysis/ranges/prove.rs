@@ -34,7 +34,13 @@ impl Ranges {
     }
 
     /// `claim`, with the needs under which it lies in `floor..ceiling`.
-    pub(super) fn within(&mut self, claim: Claim, floor: i128, ceiling: i128, facts: &Facts) -> Option<Claim> {
+    pub(super) fn within(
+        &mut self,
+        claim: Claim,
+        floor: i128,
+        ceiling: i128,
+        facts: &Facts,
+    ) -> Option<Claim> {
         let above = self.prove(claim.clone().map(|it| it - floor), facts)?;
         let below = self.prove(claim.clone().map(|it| -it + (ceiling - 1)), facts)?;
         Some(claim.needing(&above).needing(&below))
@@ -53,12 +59,19 @@ impl Ranges {
 
         let mut best: Option<Proof> = None;
         let mut consider = |proof: Option<Proof>| {
-            best = [best.take(), proof].into_iter().flatten().reduce(|old, new| if new.comfort > old.comfort { new } else { old });
+            best = [best.take(), proof]
+                .into_iter()
+                .flatten()
+                .reduce(|old, new| if new.comfort > old.comfort { new } else { old });
             best.as_ref().is_some_and(|proof| proof.comfort == f64::INFINITY)
         };
-        let is_done = !atom.cases.is_empty() && consider(self.in_every_case(&goal, variable, &atom.cases, facts));
-        if let Some(sign_proof) = (!is_done).then(|| self.eliminate(steepness.clone(), facts)).flatten() {
-            let at_zero = (rises && atom.cases.is_empty()).then(|| self.eliminate(rest, facts)).flatten();
+        let is_done = !atom.cases.is_empty()
+            && consider(self.in_every_case(&goal, variable, &atom.cases, facts));
+        if let Some(sign_proof) =
+            (!is_done).then(|| self.eliminate(steepness.clone(), facts)).flatten()
+        {
+            let at_zero =
+                (rises && atom.cases.is_empty()).then(|| self.eliminate(rest, facts)).flatten();
             let mut candidates: Vec<&Rc<Fact>> = atom.facts.iter().chain(facts).rev().collect();
             candidates.retain(|fact| fact.claim.polynomial.last_atom() == Some(variable));
             candidates.sort_by_key(|fact| fact.is_from_check);
@@ -74,19 +87,35 @@ impl Ranges {
         best
     }
 
-    fn in_every_case(&mut self, goal: &Polynomial, choice: Var, cases: &[(Claim, Facts)], facts: &Facts) -> Option<Proof> {
+    fn in_every_case(
+        &mut self,
+        goal: &Polynomial,
+        choice: Var,
+        cases: &[(Claim, Facts)],
+        facts: &Facts,
+    ) -> Option<Proof> {
         let mut all = Proof { needs: Needs::default(), comfort: f64::INFINITY };
         for (value, reasons) in cases {
             // Only earlier atoms, or elimination would go round in a circle.
             (value.polynomial.last_atom() < Some(choice)).then_some(())?;
             let mut known = [&facts[..], reasons].concat();
             // What is known of the choice is known of the case.
-            let about_choice = facts.iter().filter(|fact| fact.claim.polynomial.last_atom() == Some(choice));
+            let about_choice =
+                facts.iter().filter(|fact| fact.claim.polynomial.last_atom() == Some(choice));
             known.extend(about_choice.filter_map(|fact| {
-                let polynomial = fact.claim.polynomial.substitute(choice, &value.polynomial).filter(Polynomial::is_tame)?;
-                Some(Rc::new(Fact { claim: Claim { polynomial, needs: fact.claim.needs.clone() }, ..**fact }))
+                let polynomial = fact
+                    .claim
+                    .polynomial
+                    .substitute(choice, &value.polynomial)
+                    .filter(Polynomial::is_tame)?;
+                Some(Rc::new(Fact {
+                    claim: Claim { polynomial, needs: fact.claim.needs.clone() },
+                    ..**fact
+                }))
             }));
-            all = all.and(&self.eliminate(goal.substitute(choice, &value.polynomial)?, &known)?).needing(&value.needs);
+            all = all
+                .and(&self.eliminate(goal.substitute(choice, &value.polynomial)?, &known)?)
+                .needing(&value.needs);
         }
         Some(all)
     }
@@ -100,7 +129,8 @@ impl Ranges {
         (steepness, rises): (&Polynomial, bool),
         facts: &Facts,
     ) -> Option<Proof> {
-        let (its_slope, _) = Some(&fact.claim.polynomial).filter(|it| it.is_tame())?.split(variable)?;
+        let (its_slope, _) =
+            Some(&fact.claim.polynomial).filter(|it| it.is_tame())?.split(variable)?;
         let its_steepness = if rises { its_slope } else { -its_slope };
         (its_steepness.terms().max_by_key(|(monomial, _)| monomial.len())?.1 > 0).then_some(())?;
         let mut proof = match (steepness.divide(&its_steepness), its_steepness.as_constant()) {
@@ -125,12 +155,18 @@ impl Ranges {
     fn settle(&self, goal: Polynomial, facts: &Facts) -> Option<Proof> {
         let range = |variable| self.symbol(variable).expect("no atom is left").range();
         let mut needs = Needs::default();
-        needs.small.extend(goal.variables().filter(|&variable| matches!(self.symbol(variable), Some(Symbol::Value(_)))));
+        needs.small.extend(
+            goal.variables()
+                .filter(|&variable| matches!(self.symbol(variable), Some(Symbol::Value(_)))),
+        );
         if goal.minimum(range) >= 0 {
             return Some(Proof { needs, comfort: f64::INFINITY });
         }
-        let is_about_symbols = |fact: &&Rc<Fact>| fact.claim.polynomial.last_atom().is_none() && fact.claim.polynomial.is_tame();
-        let implies = |fact: &&Rc<Fact>| (goal.clone() - fact.claim.polynomial.clone()).minimum(range) >= 0;
+        let is_about_symbols = |fact: &&Rc<Fact>| {
+            fact.claim.polynomial.last_atom().is_none() && fact.claim.polynomial.is_tame()
+        };
+        let implies =
+            |fact: &&Rc<Fact>| (goal.clone() - fact.claim.polynomial.clone()).minimum(range) >= 0;
         if let Some(fact) = facts.iter().filter(is_about_symbols).find(implies) {
             return Some(Proof { needs: needs.and(&fact.claim.needs), comfort: f64::INFINITY });
         }
@@ -139,14 +175,20 @@ impl Ranges {
         let excess = (goal.coefficient(&[]) - (1 << 61)).max(0);
         let goal = goal - excess;
         // With no parameter on its side, the goal is a fixed size that the launch must stay under.
-        let has_room = goal.terms().any(|(monomial, factor)| factor >= if monomial.is_empty() { ROOMY } else { 1 });
+        let has_room = goal
+            .terms()
+            .any(|(monomial, factor)| factor >= if monomial.is_empty() { ROOMY } else { 1 });
         let value_at = |block: f64, grid: f64| {
             let typical = |variable: &Var| match self.symbol(*variable) {
                 Some(Symbol::Dimension(name, _)) if name.starts_with("ntid") => block,
                 Some(Symbol::Dimension(..)) => grid,
                 _ => TYPICAL_PARAMETER,
             };
-            goal.terms().map(|(monomial, factor)| factor as f64 * monomial.iter().map(typical).product::<f64>()).sum::<f64>()
+            goal.terms()
+                .map(|(monomial, factor)| {
+                    factor as f64 * monomial.iter().map(typical).product::<f64>()
+                })
+                .sum::<f64>()
         };
         // A large factor or offset comes from the range of a type, which real data never fill.
         let is_outlandish = |(monomial, factor): (&Vec<Var>, i128)| match monomial.is_empty() {
@@ -155,8 +197,12 @@ impl Ranges {
         };
         // A need that asks for a large grid comes from a detour, not from the code.
         let is_grid = |variable: &Var| matches!(self.symbol(*variable), Some(Symbol::Dimension(name, _)) if name.starts_with("nctaid"));
-        let wants_blocks = goal.terms().any(|(monomial, factor)| factor > 0 && monomial.iter().any(is_grid));
-        if wants_blocks || goal.terms().any(is_outlandish) || (!has_room && value_at(4.0, 1.0) < 0.0) {
+        let wants_blocks =
+            goal.terms().any(|(monomial, factor)| factor > 0 && monomial.iter().any(is_grid));
+        if wants_blocks
+            || goal.terms().any(is_outlandish)
+            || (!has_room && value_at(4.0, 1.0) < 0.0)
+        {
             return None;
         }
         // A length need not cover the whole grid, so a bound from the code's own test is better.

@@ -61,7 +61,9 @@ impl Ranges {
     pub(super) fn launch_variable(value: Value) -> Option<Var> {
         let name = register_name(value)?;
         (0..).zip(AXES).find_map(|(axis, (index, dimension, _))| {
-            (name == index).then_some(Var::Atom(axis)).or((name == dimension).then_some(Var::Symbol(axis)))
+            (name == index)
+                .then_some(Var::Atom(axis))
+                .or((name == dimension).then_some(Var::Symbol(axis)))
         })
     }
 
@@ -93,18 +95,22 @@ impl Ranges {
             return known;
         }
         let is_harmless = match value.opcode().expect("an instruction") {
-            LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLShr | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor | LLVMZExt
-            | LLVMSExt | LLVMTrunc | LLVMICmp | LLVMSelect | LLVMGetElementPtr | LLVMExtractValue => true,
+            LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLShr | LLVMAShr | LLVMAnd | LLVMOr
+            | LLVMXor | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMICmp | LLVMSelect
+            | LLVMGetElementPtr | LLVMExtractValue => true,
             LLVMUDiv | LLVMURem => value.operand(1).as_u64().is_some_and(|divisor| divisor != 0),
             LLVMLoad => reads_unchanged_parameter(value),
             LLVMCall => {
                 let pure = ["umin", "umax", "smin", "smax", "usub", "uadd", "umul"];
                 matches!(Self::launch_variable(value), Some(Var::Symbol(_)))
-                    || value.intrinsic().is_some_and(|name| pure.iter().any(|stem| name.starts_with(stem)))
+                    || value
+                        .intrinsic()
+                        .is_some_and(|name| pure.iter().any(|stem| name.starts_with(stem)))
             }
             _ => false,
         };
-        let uniform = is_harmless && value.operands().into_iter().all(|operand| self.is_uniform(operand));
+        let uniform =
+            is_harmless && value.operands().into_iter().all(|operand| self.is_uniform(operand));
         self.uniform.insert(value, uniform);
         uniform
     }
@@ -118,7 +124,10 @@ fn reads_unchanged_parameter(load: Value) -> bool {
     }
     let (kernel, address) = (load.function(), load.operand(0));
     let base = if address.is(Opcode::LLVMGetElementPtr) { address.operand(0) } else { address };
-    let is_fixed = address == base || address.operands()[1..].iter().all(|index| index.is_constant());
+    let is_fixed =
+        address == base || address.operands()[1..].iter().all(|index| index.is_constant());
     let index = kernel.params().iter().position(|&param| param == base);
-    is_fixed && index.is_some_and(|index| kernel.has_attribute(Place::Param(index), "byval")) && is_only_read(base)
+    is_fixed
+        && index.is_some_and(|index| kernel.has_attribute(Place::Param(index), "byval"))
+        && is_only_read(base)
 }

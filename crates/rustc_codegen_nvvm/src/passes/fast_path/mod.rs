@@ -36,7 +36,9 @@ pub fn run(unit: &mut Unit) -> Outcome {
 
 fn specialise(kernel: Value, unit: &Unit) {
     // Loops get their test at the latch, and the short ones go.
-    let prepare = format!("loop-mssa(loop-rotate,licm<no-allowspeculation>),{SIMPLIFY},loop(loop-unroll-full),{SIMPLIFY}");
+    let prepare = format!(
+        "loop-mssa(loop-rotate,licm<no-allowspeculation>),{SIMPLIFY},loop(loop-unroll-full),{SIMPLIFY}"
+    );
     kernel.run_portable(&prepare);
     if kernel.instructions().len() > MAX_INSTRUCTIONS {
         return;
@@ -46,8 +48,10 @@ fn specialise(kernel: Value, unit: &Unit) {
     for block in ranges.blocks() {
         let Some((condition, successors)) = block.conditional_branch() else { continue };
         let [outcome, other] = successors.map(|successor| !successor.only_panics());
-        if outcome != other && let Some(proof) = ranges.prove_branch(condition, outcome, block) {
- needs = needs.and(&proof);
+        if outcome != other
+            && let Some(proof) = ranges.prove_branch(condition, outcome, block)
+        {
+            needs = needs.and(&proof);
             passing.push((block.terminator(), outcome));
             worth += if ranges.is_in_loop(block) { WORTHWHILE_CHECKS } else { 1 };
         }
@@ -66,13 +70,17 @@ fn specialise(kernel: Value, unit: &Unit) {
     }
     narrow.apply(&copy_of);
     keep_loops_small(kernel);
-    join(original[0], &copy_of, |builder| launch_test::build(&needs, ranges.symbols(), builder, &unit.module));
+    join(original[0], &copy_of, |builder| {
+        launch_test::build(&needs, ranges.symbols(), builder, &unit.module)
+    });
 }
 
 /// ptxas gives a kernel the registers of its hungrier body. Where the fast one is lean enough for
 /// full occupancy, the other must make do with that, and spill if it has to.
 fn cap_registers(kernel: Value, ranges: &mut Ranges, narrow: &Narrow, unit: &Unit) {
-    let calls_out = |instruction: &Value| instruction.called_function().is_some_and(|callee| !callee.is_declaration());
+    let calls_out = |instruction: &Value| {
+        instruction.called_function().is_some_and(|callee| !callee.is_declaration())
+    };
     let mut blocks = ranges.blocks();
     blocks.retain(|block| !block.only_panics());
     let words = |value: Value| match value.ty() {
@@ -80,11 +88,18 @@ fn cap_registers(kernel: Value, ranges: &mut Ranges, narrow: &Narrow, unit: &Uni
         ty if ty == Type::void() || ty == Type::int(1) || ranges.is_uniform(value) => 0,
         _ if narrow.contains(value) => 1,
         // An address that only adds a constant is folded into the access.
-        _ if value.is(Opcode::LLVMGetElementPtr) && value.operands()[1..].iter().all(|index| index.is_constant()) => 0,
+        _ if value.is(Opcode::LLVMGetElementPtr)
+            && value.operands()[1..].iter().all(|index| index.is_constant()) =>
+        {
+            0
+        }
         ty => unit.module.size_of(ty).div_ceil(4) as usize,
     };
     let peak = pressure::peak(&blocks, words);
-    if peak <= LEAN_WORDS && !kernel.instructions().iter().any(calls_out) && !kernel.has_property("nvvm.minctasm") {
+    if peak <= LEAN_WORDS
+        && !kernel.instructions().iter().any(calls_out)
+        && !kernel.has_property("nvvm.minctasm")
+    {
         kernel.set_property("nvvm.maxnreg", &REGISTERS_AT_FULL_OCCUPANCY.to_string());
     }
 }
@@ -101,11 +116,15 @@ fn keep_loops_small(kernel: Value) {
 fn join(original: Block, copy_of: &HashMap<Value, Value>, test: impl FnOnce(&Builder) -> Value) {
     let start = original.insert_before("start");
     let mut builder = Builder::at_end(start);
-    for variable in original.instructions().into_iter().filter(|instruction| instruction.is_alloca()) {
+    for variable in
+        original.instructions().into_iter().filter(|instruction| instruction.is_alloca())
+    {
         builder.take(variable);
         builder.take(copy_of[&variable]);
     }
-    if let Some(located) = original.instructions().into_iter().find(|instruction| instruction.location().is_some()) {
+    if let Some(located) =
+        original.instructions().into_iter().find(|instruction| instruction.location().is_some())
+    {
         builder = builder.located_like(located);
     }
     builder.branch(test(&builder), copy_of[&original.as_value()].as_block(), original);

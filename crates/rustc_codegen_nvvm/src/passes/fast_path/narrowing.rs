@@ -15,18 +15,27 @@ pub struct Narrow {
 
 /// Looks at what goes into addresses and branches, and adds what the proofs need to `needs`.
 pub fn find(ranges: &mut Ranges, needs: &mut Needs) -> Narrow {
-    let instructions: Vec<Value> = ranges.blocks().into_iter().flat_map(|block| block.instructions()).collect();
+    let instructions: Vec<Value> =
+        ranges.blocks().into_iter().flat_map(|block| block.instructions()).collect();
     let mut values = HashMap::new();
     // Addresses first. Their parameters are sizes; one that is only compared may be a seed or a key.
     for opcode in [Opcode::LLVMGetElementPtr, Opcode::LLVMICmp] {
         let roots = instructions.iter().filter(|root| root.is(opcode));
-        let (mut stack, mut seen): (Vec<Value>, _) = (roots.flat_map(|root| root.operands()).collect(), HashSet::new());
+        let (mut stack, mut seen): (Vec<Value>, _) =
+            (roots.flat_map(|root| root.operands()).collect(), HashSet::new());
         while let Some(value) = stack.pop() {
-            if value.ty() != Type::int(64) || value.is_constant() || values.contains_key(&value) || !seen.insert(value) {
+            if value.ty() != Type::int(64)
+                || value.is_constant()
+                || values.contains_key(&value)
+                || !seen.insert(value)
+            {
                 continue;
             }
             let Some((proof, is_natural)) = ranges.prove_narrow(value) else { continue };
-            if opcode == Opcode::LLVMGetElementPtr || proof.small.is_subset(&needs.small) || is_compared_with_loaded_index(value) {
+            if opcode == Opcode::LLVMGetElementPtr
+                || proof.small.is_subset(&needs.small)
+                || is_compared_with_loaded_index(value)
+            {
                 *needs = std::mem::take(needs).and(&proof);
                 values.insert(value, is_natural);
                 if value.is_instruction() && !value.is(Opcode::LLVMLoad) {
@@ -53,7 +62,6 @@ impl Narrow {
         self.values.contains_key(&value)
     }
 
-
     /// `None` if `value` may not fit; else whether it is known not to be negative.
     fn sign_of(&self, value: Value) -> Option<bool> {
         match value.as_u64() {
@@ -67,13 +75,16 @@ impl Narrow {
         use Predicate::*;
         let is_signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
         let is_word = |&side: &Value| self.sign_of(side) == Some(true) || is_extended_word(side);
-        sides[0].ty() == Type::int(64) && (sides.iter().all(|&side| self.sign_of(side).is_some()) || (!is_signed && sides.iter().all(is_word)))
+        sides[0].ty() == Type::int(64)
+            && (sides.iter().all(|&side| self.sign_of(side).is_some())
+                || (!is_signed && sides.iter().all(is_word)))
     }
 
     /// The 32-bit operation that computes `value`, and whether its operands are all natural.
     fn operation_for(&self, value: Value) -> Option<(Opcode, bool)> {
         use Opcode::*;
-        let signs: Option<Vec<bool>> = value.operands().into_iter().map(|operand| self.sign_of(operand)).collect();
+        let signs: Option<Vec<bool>> =
+            value.operands().into_iter().map(|operand| self.sign_of(operand)).collect();
         let are_natural = signs?.into_iter().all(|is_natural| is_natural);
         let shifts_within_word = || value.operand(1).as_u64().is_some_and(|bits| bits < 31);
         let opcode = match value.opcode()? {
@@ -95,22 +106,33 @@ impl Narrow {
             let copy = copy_of[&value];
             let builder = Builder::before(copy);
             let low = |index| low_half(&builder, copy.operand(index));
-            if let Some(predicate) = value.predicate().filter(|&predicate| self.can_compare(predicate, &value.operands())) {
+            if let Some(predicate) = value
+                .predicate()
+                .filter(|&predicate| self.can_compare(predicate, &value.operands()))
+            {
                 copy.replace_uses_with(builder.compare(predicate, low(0), low(1)));
             }
             let Some(&is_natural) = self.values.get(&value) else { continue };
             let users = copy.users();
-            let after = Builder::before(if value.is(LLVMPHI) { copy.block().after_phis() } else { copy.next().expect("a terminator follows") });
+            let after = Builder::before(if value.is(LLVMPHI) {
+                copy.block().after_phis()
+            } else {
+                copy.next().expect("a terminator follows")
+            });
             let small = if value.is(LLVMPHI) {
                 let (phi, mut halves) = (builder.phi(Type::int(32)), HashMap::new());
                 for (incoming, block) in copy.incoming() {
-                    let half = halves.entry(block).or_insert_with(|| low_half(&Builder::before(block.terminator()), incoming));
+                    let half = halves.entry(block).or_insert_with(|| {
+                        low_half(&Builder::before(block.terminator()), incoming)
+                    });
                     phi.add_incoming(*half, block);
                 }
                 phi
             } else if let Some((opcode, are_natural)) = self.operation_for(value) {
                 let result = builder.binary(opcode, low(0), low(1));
-                if matches!(opcode, LLVMAdd | LLVMSub | LLVMMul | LLVMShl) && result.is_instruction() {
+                if matches!(opcode, LLVMAdd | LLVMSub | LLVMMul | LLVMShl)
+                    && result.is_instruction()
+                {
                     result.promise_no_wrap(is_natural && are_natural);
                 }
                 result
