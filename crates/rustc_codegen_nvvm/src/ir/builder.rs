@@ -112,10 +112,6 @@ impl Builder {
         llvm!(core::LLVMInsertIntoBuilder(self.0, instruction.0));
     }
 
-    pub fn freeze(&self, value: Value) -> Value {
-        Value(llvm!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED)))
-    }
-
     pub fn phi(&self, ty: Type) -> Value {
         Value(llvm!(core::LLVMBuildPhi(self.0, ty.0, UNNAMED)))
     }
