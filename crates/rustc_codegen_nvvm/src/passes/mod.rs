@@ -1,4 +1,5 @@
-//! The list of passes. Each has a file of its own, whose first lines say what it is for.
+//! The list of passes. Each has a file of its own, whose first lines say what it is for, and an
+//! example of its work in `tests`.
 
 mod address_spaces;
 mod atomic_scopes;
@@ -24,6 +25,8 @@ mod panic_sites;
 mod pointer_merges;
 mod resources;
 mod shared_markers;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 pub use panic_messages::PanicMessage;
@@ -32,13 +35,18 @@ use crate::diagnostic::Outcome;
 use crate::link::Linker;
 use crate::unit::Unit;
 
-type Pass = fn(&mut Unit) -> Outcome;
+/// A function and its name.
+type Pass = (fn(&mut Unit) -> Outcome, &'static str);
+
+macro_rules! named {
+    ($($pass:path),* $(,)?) => { &[$(($pass, stringify!($pass))),*] };
+}
 
 /// These decide what else is needed, so they run again after each piece of code is linked.
 const WHILE_LINKING: &[Pass] =
-    &[panic_messages::intercept, math::run, half_precision::convert_in_hardware];
+    named![panic_messages::intercept, math::run, half_precision::convert_in_hardware];
 
-const PIPELINE: &[Pass] = &[
+const PIPELINE: &[Pass] = named![
     entries::run,
     internalize::run,
     address_spaces::run,
@@ -71,13 +79,13 @@ const PIPELINE: &[Pass] = &[
 
 pub fn link(unit: &mut Unit, linker: &mut Linker) -> Outcome {
     while linker.link_next(unit)? {
-        WHILE_LINKING.iter().try_for_each(|pass| pass(unit))?;
+        WHILE_LINKING.iter().try_for_each(|(pass, _)| pass(unit))?;
     }
     Ok(())
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
-    PIPELINE.iter().try_for_each(|pass| pass(unit))?;
+    PIPELINE.iter().try_for_each(|(pass, _)| pass(unit))?;
     if let Err(problem) = unit.module.verify() {
         panic!("a pass left invalid IR: {problem}");
     }

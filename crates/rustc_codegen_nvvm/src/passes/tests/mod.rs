@@ -1,0 +1,119 @@
+//! Each `NAME.ll` here goes through some passes, and `NAME.snap` shows what they make of it.
+//!
+//! A file starts with `; run: PASS..`. Each `; with: JSON` line is one run, with `arch`, `math` or
+//! fields of `Options` changed. `INSTA_UPDATE=always cargo test -p rustc_codegen_nvvm` rewrites
+//! the snapshots.
+
+use std::path::{Path, PathBuf};
+use std::{fs, thread};
+
+use serde_json::{Map, Value as Json, from_value, json};
+
+use super::{PIPELINE, Pass, WHILE_LINKING};
+use crate::ir::Module;
+use crate::unit::Unit;
+
+fn inputs() -> Vec<(PathBuf, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/passes/tests");
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = files.filter(|file| file.extension().is_some_and(|kind| kind == "ll"));
+    files.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
+}
+
+fn all_passes() -> impl Iterator<Item = &'static Pass> {
+    WHILE_LINKING.iter().chain(PIPELINE)
+}
+
+fn passes_of(input: &str) -> impl Iterator<Item = &str> {
+    let list = input.lines().find_map(|line| line.strip_prefix("; run: "));
+    list.expect("a `; run:` line").split_whitespace()
+}
+
+fn unit_of(input: &str, changes: &str) -> Unit {
+    let mut changes: Map<String, Json> = serde_json::from_str(changes).unwrap();
+    let arch = changes.remove("arch").unwrap_or(json!(53));
+    let math = changes.remove("math").unwrap_or(json!("libm"));
+    let mut options = json!({
+        "target": { "name": format!("sm_{arch}"), "capability": arch, "oldest_ptx": [7, 8] },
+        "optimize": true,
+        "panics": "Sites",
+        "contract": true,
+        "flush_subnormals": false,
+        "fast_sqrt": false,
+        "fast_div": false,
+        "override_libm": true,
+        "tables_in_constant_memory": false,
+        "line_info": true,
+        "library_dirs": ["/rustc"],
+    });
+    options.as_object_mut().unwrap().extend(changes);
+    let mut unit = Unit::new("kernels", from_value(options).unwrap(), from_value(math).unwrap());
+    unit.module = Module::from_text(input, &unit.machine);
+    unit.module.verify().unwrap();
+    for kernel in unit.module.kernels() {
+        let entry = json!({ "name": kernel.name(), "params": [] });
+        unit.manifest.kernels.push(from_value(entry).unwrap());
+    }
+    unit
+}
+
+/// The IR without its header, comments and blank lines.
+fn print(module: &Module) -> String {
+    let text = module.to_string();
+    let is_noise = |line: &&str| {
+        line.is_empty() || [";", "source_filename", "target "].iter().any(|it| line.starts_with(it))
+    };
+    let lines = text.lines().filter(|line| !is_noise(line));
+    lines.map(|line| line.split(" ; preds").next().unwrap().trim_end().to_owned() + "\n").collect()
+}
+
+/// The errors, or else whichever of the manifest and the IR changed.
+fn effect(input: &str, changes: &str) -> String {
+    let mut unit = unit_of(input, changes);
+    let state = |unit: &Unit| [unit.manifest.to_ptx_comment(), print(&unit.module)];
+    let before = state(&unit);
+    for name in passes_of(input) {
+        let (pass, _) = all_passes().find(|(_, known)| *known == name).expect(name);
+        if let Err(errors) = pass(&mut unit) {
+            return errors.iter().map(|error| format!("{error}\n")).collect();
+        }
+    }
+    unit.module.verify().unwrap();
+    state(&unit).into_iter().filter(|part| !before.contains(part)).collect()
+}
+
+fn check(file: &Path, input: &str) {
+    let mut runs: Vec<_> = input.lines().filter_map(|line| line.strip_prefix("; with: ")).collect();
+    if runs.is_empty() {
+        runs.push("{}");
+    }
+    let effects: Vec<_> = runs.iter().map(|changes| effect(input, changes)).collect();
+    assert!(effects.iter().any(|effect| !effect.is_empty()), "the passes did nothing");
+    let sections = runs.iter().zip(&effects).map(|(changes, effect)| {
+        format!("; with: {changes}\n{}\n", if effect.is_empty() { "; unchanged\n" } else { effect })
+    });
+    let name = file.file_stem().unwrap().to_str().unwrap();
+    insta::with_settings!(
+        { snapshot_path => ".", prepend_module_to_snapshot => false, omit_expression => true },
+        { insta::assert_snapshot!(name, sections.collect::<String>()) }
+    );
+}
+
+#[test]
+fn each_example_matches_its_snapshot() {
+    // A thread each, for an LLVM context of its own and so that one failure hides no other.
+    let fails = |(file, input): &(PathBuf, String)| {
+        thread::scope(|scope| scope.spawn(|| check(file, input)).join().is_err())
+    };
+    let failed: Vec<_> = inputs().into_iter().filter(fails).map(|(file, _)| file).collect();
+    assert!(failed.is_empty(), "{failed:#?}");
+}
+
+#[test]
+fn each_pass_has_an_example() {
+    let inputs = inputs();
+    let shown: Vec<_> = inputs.iter().flat_map(|(_, input)| passes_of(input)).collect();
+    for (_, name) in all_passes() {
+        assert!(shown.contains(name), "no file in src/passes/tests runs {name}");
+    }
+}
