@@ -19,8 +19,8 @@ const PANICKING: &str = concat!(
 .visible .entry fail() {
     .reg .b64 %record;
     ld.global.u64 %record, [__warpsmith_panic_record];
-    st.u32 [%record+12], 4;
-    st.u32 [%record+28], 9;
+    st.u32 [%record+16], 4;
+    st.u32 [%record+32], 9;
     membar.sys;
     st.volatile.u32 [%record], 1;
     membar.sys;
@@ -126,4 +126,16 @@ fn reports_can_be_kept_off_stderr() {
         assert_fails(gpu.module.get_function("hidden"), CudaError::NotFound, &["hidden"]);
     });
     stderr.inspect(|stderr| assert!(stderr.contains("shown") && !stderr.contains("hidden")));
+}
+
+#[test]
+fn a_launch_that_a_watchdog_ends_says_so() {
+    // The emulator's limit on loops stands in for the watchdog, and gives the same code.
+    in_own_process(&[("WARPSMITH_DEVICE", "emulator"), ("WARPSMITH_LOOP_LIMIT", "1000")], || {
+        let Gpu { stream, .. } = &gpu();
+        let ptx = ".version 6.0\n.target sm_53\n.address_size 64\n.entry spin() { L: bra L; }";
+        let module = Module::from_ptx(ptx, &[]).unwrap();
+        unsafe { launch!(module.spin<<<1, 1, 0, stream>>>()) }.unwrap();
+        assert_fails(stream.synchronize(), CudaError::LaunchTimeout, &["watchdog", "shorter"]);
+    });
 }

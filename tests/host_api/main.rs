@@ -8,6 +8,7 @@ mod contexts;
 mod drivers;
 mod faults;
 mod graphs;
+mod interface;
 mod interop;
 mod launches;
 mod memory;

@@ -199,32 +199,36 @@ fn a_kernel_that_launches_a_kernel_is_linked_with_the_device_runtime() {
 }
 
 #[test]
-fn nvccs_cubins_and_fatbins_load() {
+fn nvccs_cubins_and_fatbins_load_and_link() {
     let (device, folder) = (gpu().context.device(), tempfile::tempdir().unwrap());
     if device.is_emulated() {
         return skip("the emulator runs no machine code");
     }
     let (major, minor) = device.compute_capability().unwrap();
-    std::fs::write(folder.path().join("kernels.ptx"), KERNELS).unwrap();
-    for kind in ["cubin", "fatbin"] {
+    let nvcc = |ptx: &str, options: &[&str]| {
+        std::fs::write(folder.path().join("in.ptx"), ptx).unwrap();
         let mut nvcc = std::process::Command::new("nvcc");
-        nvcc.args([
-            &format!("--{kind}"),
-            &format!("-arch=sm_{major}{minor}"),
-            "kernels.ptx",
-            "-o",
-            kind,
-        ]);
-        let Ok(status) = nvcc.current_dir(&folder).status() else {
-            return skip("there is no nvcc");
-        };
-        assert!(status.success());
-        let (_gpu, image) = (gpu(), std::fs::read(folder.path().join(kind)).unwrap());
+        nvcc.arg(format!("-arch=sm_{major}{minor}")).args(options).args(["in.ptx", "-o", "out"]);
+        assert!(nvcc.current_dir(&folder).status().ok()?.success());
+        std::fs::read(folder.path().join("out")).ok()
+    };
+    for kind in ["--cubin", "--fatbin"] {
+        let Some(image) = nvcc(KERNELS, &[kind]) else { return skip("there is no nvcc") };
+        let Gpu { stream, .. } = &gpu();
         assert_kernels_run(&Module::from_fatbin(&image, &[]).unwrap());
         assert_fails(
             Module::from_cubin(&image[..image.len() - 1], &[]),
             InvalidImage,
             &["cut short"],
         );
+
+        let callee = nvcc(&format!("{HEADER}{CALLEE}"), &[kind, "-rdc=true"]).unwrap();
+        let mut linker = Linker::new().unwrap();
+        linker.add_ptx(format!("{HEADER}{CALLER}")).unwrap();
+        if kind == "--cubin" { linker.add_cubin(callee) } else { linker.add_fatbin(callee) }
+            .unwrap();
+        let (module, output) = (linker.into_module().unwrap(), poisoned(1));
+        unsafe { launch!(module.ask<<<1, 1, 0, stream>>>(output.as_device_ptr())) }.unwrap();
+        assert_eq!(output.as_host_vec().unwrap(), [42]);
     }
 }

@@ -103,3 +103,40 @@ fn a_stream_has_the_priority_that_it_was_given() {
         Stream::drop(stream).unwrap();
     }
 }
+
+/// Raises its own flag, then waits a few seconds at most for the other, and keeps what it saw.
+const MEETING: &str = "
+.version 6.0
+.target sm_53
+.address_size 64
+.visible .entry meet(.param .u64 mine, .param .u64 other) {
+    .reg .b32 %seen, %tries;
+    .reg .b64 %mine, %other;
+    .reg .pred %again;
+    ld.param.u64 %mine, [mine];
+    ld.param.u64 %other, [other];
+    atom.global.exch.b32 %seen, [%mine], 1;
+    mov.u32 %tries, 0;
+WAIT:
+    atom.global.or.b32 %seen, [%other], 0;
+    add.u32 %tries, %tries, 1;
+    setp.eq.u32 %again, %seen, 0;
+    setp.lt.and.u32 %again, %tries, 10000000, %again;
+    @%again bra WAIT;
+    st.global.u32 [%mine+4], %seen;
+    ret;
+}";
+
+#[test]
+fn kernels_of_two_streams_run_at_once() {
+    if std::env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with("NV_SANITIZER")) {
+        return skip("compute-sanitizer runs one kernel at a time");
+    }
+    let (gpu, other) = (gpu(), Stream::new(StreamFlags::DEFAULT, None).unwrap());
+    let (module, flags) = (Module::from_ptx(MEETING, &[]).unwrap(), [0u32; 4].as_dbuf().unwrap());
+    let [first, second] = [0, 2].map(|index| flags[index].as_device_ptr());
+    for (stream, mine, theirs) in [(&gpu.stream, first, second), (&other, second, first)] {
+        unsafe { launch!(module.meet<<<1, 1, 0, stream>>>(mine, theirs)) }.unwrap();
+    }
+    assert_eq!(flags.as_host_vec().unwrap(), [1; 4]);
+}
