@@ -66,6 +66,9 @@ fn llvm_options(options: &Options) -> Vec<String> {
     let mut flags = vec![
         // Shared, constant and local addresses fit one register.
         "-nvptx-short-ptr".to_owned(),
+        // LLVM 22's straight-line strength reduction takes `sext(x + c)` for `sext(x) + c` even where
+        // the sum wraps, and computes wrong addresses. The merge in `slice::sort` is one victim.
+        "-opt-disable=slsr".to_owned(),
         // An array stays in registers only if every loop over it is unrolled fully.
         "-unroll-threshold=2400".to_owned(),
         "-unroll-partial-threshold=600".to_owned(),

@@ -178,6 +178,15 @@ cases! {
         digest(values)
     }
 
+    fn offsets_that_wrap([a, b, ..]) {
+        let bytes: [u8; 256] = core::hint::black_box(core::array::from_fn(|index| index as u8));
+        let (middle, near_the_top) = (bytes.as_ptr().wrapping_add(128), a as i8 | 0x7c);
+        // SAFETY: an `i8` reaches 128 bytes down and 127 up.
+        let at = |offset: i8| unsafe { *middle.offset(offset.into()) };
+        let is_odd = b % 2 == 1;
+        digest([near_the_top, near_the_top.wrapping_add(3), -i8::from(is_odd), -i8::from(!is_odd)].map(at))
+    }
+
     fn unstable_sort([seed, ..]) {
         let mut numbers = sequence(seed);
         let mut values: [u32; 40] = core::array::from_fn(|_| numbers.next().unwrap() as u32 % 50);
