@@ -5,6 +5,11 @@ use llvm_sys::LLVMTypeKind;
 use super::{Module, Opcode, Type, Value, copy_bytes};
 
 impl Value {
+    /// This constant integer as a generic pointer.
+    pub fn to_pointer(self) -> Self {
+        Self(llvm!(core::LLVMConstIntToPtr(self.0, Type::pointer().0)))
+    }
+
     /// The value of an integer constant, or of one that poses as a pointer.
     pub fn as_u64(self) -> Option<u64> {
         if self.is(Opcode::LLVMIntToPtr) {

@@ -33,6 +33,11 @@ impl Value {
         self.is_call().then(|| Self(llvm!(core::LLVMGetCalledValue(self.0))))
     }
 
+    /// Of a call.
+    pub fn set_callee(self, callee: Self) {
+        self.set_operand(self.arguments().len(), callee);
+    }
+
     pub fn called_function(self) -> Option<Self> {
         self.callee().filter(|callee| callee.is_function())
     }

@@ -8,20 +8,14 @@ use cust_core::abi::marker;
 
 use crate::analysis::call_graph;
 use crate::diagnostic::Outcome;
-use crate::ir::{Builder, Module, Place, Predicate, Type, Value};
+use crate::ir::{Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::unit::Unit;
 
-/// Past this many, a chain of comparisons costs more than the indirect call.
-const MAX_TARGETS: usize = 64;
 const MAX_INLINED_TARGETS: usize = 8;
 
 pub fn run(unit: &mut Unit) -> Outcome {
     let module = &unit.module;
-    // Another module can pass its own functions to a visible one.
-    let is_visible = |function: &Value| {
-        !function.is_local() && !function.is_kernel() && function.name() != marker::REPORT_SITE
-    };
-    if module.defined_functions().iter().any(is_visible) {
+    if !is_closed(module) {
         return Ok(());
     }
     let address_taken = call_graph::address_taken_functions(module);
@@ -35,7 +29,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
             .collect();
         let passes_copies = (0..signature.params().len())
             .any(|index| call.has_attribute(Place::Param(index), "byval"));
-        if targets.len() > MAX_TARGETS || passes_copies {
+        if passes_copies {
             continue;
         }
         if !dispatchers.iter().any(|(known, _)| *known == signature) {
@@ -47,6 +41,15 @@ pub fn run(unit: &mut Unit) -> Outcome {
         call.replace_with(Builder::before(call).call(*dispatcher, &arguments));
     }
     Ok(())
+}
+
+/// Whether all pointers to functions come from this module. Another module could pass its own to a
+/// visible function.
+pub fn is_closed(module: &Module) -> bool {
+    let is_private = |function: &Value| {
+        function.is_local() || function.is_kernel() || function.name() == marker::REPORT_SITE
+    };
+    module.defined_functions().iter().all(is_private)
 }
 
 /// A function that takes the pointer first, and traps if it is none of `targets`.
@@ -63,10 +66,15 @@ fn build_dispatcher(signature: Type, targets: &[Value], module: &Module) -> Valu
     }
     let params = dispatcher.params();
     let mut test = dispatcher.append_block("test");
+    // As integers, so that LLVM can make a search tree of the chain once functions have numbers.
+    let as_integer =
+        |builder: &Builder, pointer| builder.cast(Opcode::LLVMPtrToInt, pointer, Type::int(64));
+    let wanted = as_integer(&Builder::at_end(test), params[0]);
     for &target in targets {
         let (found, next) = (dispatcher.append_block("found"), dispatcher.append_block("test"));
         let builder = Builder::at_end(test);
-        builder.branch(builder.compare(Predicate::LLVMIntEQ, params[0], target), found, next);
+        let is_wanted = builder.compare(Predicate::LLVMIntEQ, wanted, as_integer(&builder, target));
+        builder.branch(is_wanted, found, next);
         let builder = Builder::at_end(found);
         builder.return_value(builder.call(target, &params[1..]));
         test = next;

@@ -14,6 +14,7 @@ mod current_kernel;
 mod entries;
 mod fast_path;
 mod function_attributes;
+mod function_numbers;
 mod half_precision;
 mod indirect_calls;
 mod internalize;
@@ -60,6 +61,7 @@ const PIPELINE: &[Pass] = named![
     atomic_scopes::run,
     unroll::run,
     indirect_calls::run,
+    function_numbers::run,
     optimize::resolve_pointers,
     fast_path::run,
     optimize::run,
