@@ -3,16 +3,16 @@
 //! ```
 //! use cuda_std::prelude::*;
 //!
-//! /// # Safety
-//! /// `sum` must have room for `a.len()` values.
 //! #[kernel]
-//! pub unsafe fn add(a: &[f32], b: &[f32], sum: *mut f32) {
-//!     let i = thread::index_1d() as usize;
-//!     if i < a.len() {
-//!         unsafe { *sum.add(i) = a[i] + b[i] };
+//! pub fn add(a: &[f32], b: &[f32], sum: Out<f32>) {
+//!     for (i, sum) in sum {
+//!         *sum = a[i] + b[i];
 //!     }
 //! }
 //! ```
+//!
+//! A safe kernel writes through a [`view`], and works with other threads through its [`block`]. An
+//! `unsafe fn` kernel takes raw pointers, and uses [`thread`], [`shared`] and [`warp`] directly.
 //!
 //! The crate also compiles for the host, so that both sides can share types and functions. There,
 //! what needs a GPU panics when called.
@@ -39,6 +39,7 @@ extern crate std;
 mod assembly;
 
 pub mod atomic;
+pub mod block;
 pub mod device_launch;
 pub mod float;
 pub mod intrinsics;
@@ -50,8 +51,12 @@ pub mod shared;
 pub mod surface;
 pub mod texture;
 pub mod thread;
+pub mod view;
 pub mod warp;
 
+mod constant;
+#[allow(missing_docs)]
+mod entry;
 #[allow(missing_docs)]
 mod kernel_param;
 #[cfg(target_os = "cuda")]
@@ -63,7 +68,9 @@ pub use core::{assert_eq, assert_ne};
 #[cfg(not(target_os = "cuda"))]
 pub use std::{dbg, print, println};
 
-pub use cuda_std_macros::{address_space, externally_visible, gpu_only, kernel, unroll_hints};
+pub use cuda_std_macros::{Plain, address_space, externally_visible, gpu_only, instances, kernel, unroll_hints};
+pub use cust_core::Plain;
+pub use cust_core::safe::Constant;
 pub use float::{FloatExt, GpuFloat};
 pub use half::{bf16, f16};
 pub use {glam, half};
@@ -77,15 +84,19 @@ pub mod prelude {
     pub use alloc::vec::Vec;
     pub use alloc::{format, vec};
 
-    pub use crate::{assert_eq, assert_ne, dbg, f16, kernel, print, println, thread};
+    pub use crate::block::{Block, Block2, Grid};
+    pub use crate::view::{In2, Out, Out2, OutPlanes, OutRow, OutStrided, OutSurface, Sampler};
+    pub use crate::{Plain, assert_eq, assert_ne, dbg, f16, kernel, print, println, thread};
 }
 
 /// What the macros expand to; not part of the public interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use cust_core::abi::{KernelDescriptor, ParamDescriptor, Str};
+    pub use cust_core::abi::{KernelDescriptor, ParamDescriptor, SafeDescriptor, Str};
+    pub use cust_core::safe::*;
 
     pub use crate::device_launch::private::*;
+    pub use crate::entry::{Count, borrow, reduce, this_thread};
     #[cfg(target_os = "cuda")]
     pub use crate::io::device::print;
     pub use crate::kernel_param::check_param;

@@ -1,4 +1,4 @@
-//! Writes a panic into the host's record, then traps.
+//! Writes a panic into the host's record, then ends the thread or traps.
 //!
 //! In a release build the compiler replaces each panic by a call of [`__warpsmith_report_site`],
 //! and the handler is not linked. Nothing here may panic.
@@ -17,6 +17,7 @@ use crate::thread;
 static mut __warpsmith_panic_record: *mut PanicRecord = core::ptr::null_mut();
 
 /// In device memory, since a Jetson has no atomics that reach the host's.
+#[unsafe(export_name = "__warpsmith_panic_state")]
 static STATE: AtomicU32 = AtomicU32::new(FREE);
 const FREE: u32 = 0;
 const CLAIMED: u32 = 1;
@@ -27,6 +28,7 @@ const PATIENCE: u32 = 1 << 17;
 
 unsafe extern "C" {
     safe fn __warpsmith_current_kernel() -> u32;
+    safe fn __warpsmith_panic_exits(kernel: u32) -> bool;
     #[link_name = "llvm.trap"]
     safe fn trap() -> !;
 }
@@ -59,9 +61,10 @@ fn report(
     location: Option<&Location>,
     add_message: impl FnOnce(&mut PanicRecord),
 ) -> ! {
+    let kernel = __warpsmith_current_kernel();
     // SAFETY: both callers pass room for a summary.
     unsafe {
-        (*summary).kernel = __warpsmith_current_kernel();
+        (*summary).kernel = kernel;
         (*summary).block = thread::block_idx().to_array();
         (*summary).thread = thread::thread_idx().to_array();
     }
@@ -88,6 +91,10 @@ fn report(
         record.written = 1;
         thread::system_fence();
         STATE.store(COMPLETE, Relaxed);
+    }
+    if __warpsmith_panic_exits(kernel) {
+        // SAFETY: no thread waits for this one, and the host looks at the record before any result.
+        unsafe { asm!("exit;", options(noreturn)) }
     }
     // After the branch and not in its `else`: before sm_70 that could starve the writer.
     for _ in 0..PATIENCE {

@@ -11,17 +11,19 @@ use syn::{
     Type, parse_quote,
 };
 
+use crate::safe::Form;
+
 #[derive(Default)]
 pub struct Options {
     max_threads: Option<Expr>,
     min_blocks: Option<Expr>,
+    pub form: Form,
 }
 
 impl Options {
     pub fn parse(&mut self, option: &ParseNestedMeta) -> Result<()> {
         if !option.path.is_ident("launch_bounds") {
-            return Err(option
-                .error("expected `launch_bounds(threads)` or `launch_bounds(threads, blocks)`"));
+            return self.form.parse(option);
         }
         let bounds;
         syn::parenthesized!(bounds in option.input);
@@ -33,15 +35,18 @@ impl Options {
     }
 }
 
-struct Param {
-    name: String,
-    ty: Type,
+pub struct Param {
+    pub name: String,
+    pub ty: Type,
 }
 
 pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
-    check(&function.sig)?;
+    check(options, &function.sig)?;
     crate::unroll::rewrite(&mut function)?;
-    let params = params(&function.sig)?;
+    if function.sig.unsafety.is_none() {
+        return crate::safe::expand(&options.form, function);
+    }
+    let params = params(&function.sig, "'_")?;
     let ident = &function.sig.ident;
     let name = ident.unraw().to_string();
 
@@ -87,37 +92,39 @@ pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
                 #place
                 max_threads: (#max_threads) as u32,
                 min_blocks: (#min_blocks) as u32,
+                safe: __private::SafeDescriptor::NONE,
             };
         };
     })
 }
 
-fn check(signature: &Signature) -> Result<()> {
+fn check(options: &Options, signature: &Signature) -> Result<()> {
     let refuse = |at: &dyn ToTokens, message: &str| Err(Error::new_spanned(at, message));
     let is_lifetime = |param: &&GenericParam| matches!(param, GenericParam::Lifetime(_));
-    if signature.unsafety.is_none() {
-        refuse(
-            &signature.fn_token,
-            "a kernel must be an `unsafe fn`: all its threads share its arguments",
-        )
-    } else if let Some(token) = &signature.asyncness {
+    let generic = signature.generics.params.iter().find(|param| !is_lifetime(param));
+    let returns = matches!(&signature.output, ReturnType::Type(_, ty) if **ty != parse_quote!(()));
+    let is_reduction = matches!(options.form, Form::Reduce { .. });
+    if let Some(token) = &signature.asyncness {
         refuse(token, "a kernel cannot be `async`")
-    } else if let Some(param) = signature.generics.params.iter().find(|param| !is_lifetime(param)) {
-        refuse(
-            param,
-            "a kernel cannot be generic; write one kernel for each type, calling a generic function",
-        )
-    } else if matches!(&signature.output, ReturnType::Type(_, ty) if **ty != parse_quote!(())) {
-        refuse(&signature.output, "a kernel returns nothing; write the result through a pointer")
+    } else if let (Some(token), Form::ForEach | Form::Reduce { .. }) = (&signature.unsafety, &options.form) {
+        refuse(token, "a parallel loop or a reduction is a safe `fn`; remove `unsafe`")
+    } else if let (Some(_), Some(param)) = (&signature.unsafety, generic) {
+        refuse(param, "only a safe kernel can be generic; remove `unsafe`, or write one kernel for each type")
+    } else if let (None, Some(bound)) = (&signature.unsafety, &options.max_threads) {
+        refuse(bound, "a safe kernel declares its block by a parameter, such as `block: Block<256>`")
+    } else if returns && !is_reduction {
+        refuse(&signature.output, "a kernel returns nothing; write the result to an output")
+    } else if !returns && is_reduction {
+        refuse(&signature.ident, "a reduction returns the value of one index")
     } else {
         Ok(())
     }
 }
 
-fn params(signature: &Signature) -> Result<Vec<Param>> {
-    let mut eraser = EraseLifetimes(
-        signature.generics.lifetimes().map(|param| param.lifetime.clone()).collect(),
-    );
+/// The parameters, with `lifetime` in place of the kernel's own lifetimes.
+pub fn params(signature: &Signature, lifetime: &'static str) -> Result<Vec<Param>> {
+    let own = signature.generics.lifetimes().map(|param| param.lifetime.clone()).collect();
+    let mut eraser = EraseLifetimes(own, lifetime);
     let param = |input: &FnArg| {
         let FnArg::Typed(typed) = input else {
             return Err(Error::new_spanned(input, "a kernel cannot take `self`"));
@@ -134,18 +141,18 @@ fn params(signature: &Signature) -> Result<Vec<Param>> {
 }
 
 /// The kernel's own lifetimes are not in scope where we repeat its types.
-struct EraseLifetimes(Vec<Lifetime>);
+struct EraseLifetimes(Vec<Lifetime>, &'static str);
 
 impl VisitMut for EraseLifetimes {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
         if self.0.contains(lifetime) {
-            *lifetime = Lifetime::new("'_", lifetime.span());
+            *lifetime = Lifetime::new(self.1, lifetime.span());
         }
     }
 }
 
 /// The type without the spaces that a token stream puts everywhere.
-fn as_written(ty: &Type) -> String {
+pub fn as_written(ty: &impl ToTokens) -> String {
     let spaced = ty.to_token_stream().to_string();
     let tight = [
         ("& ", "&"),

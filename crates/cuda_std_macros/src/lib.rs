@@ -3,6 +3,7 @@
 mod device_copy;
 mod kernel;
 mod placement;
+mod safe;
 mod unroll;
 
 use proc_macro::TokenStream;
@@ -10,8 +11,26 @@ use quote::quote;
 use syn::parse::Nothing;
 use syn::parse_macro_input;
 
-/// Makes an `unsafe fn` a kernel, which the host launches by its name.
+/// Makes a function a kernel.
 ///
+/// # Safe kernels
+///
+/// A safe `fn` takes plain values, slices, the views of `cuda_std::view`, and perhaps a `Block` or
+/// a `Grid`. It is replaced by a function of the same name that takes the host's arguments and
+/// returns a call for `Gpu::launch`. It may be generic; see [`instances!`].
+///
+/// Three options make it a function of one index, its first parameter, for which the host passes
+/// the number of indices:
+///
+/// | option | the function | the host runs it with |
+/// | --- | --- | --- |
+/// | `for_each` | gets element `i` of a buffer for each `&mut T` parameter | `Gpu::launch` |
+/// | `sum` | returns one term | `Gpu::reduce` |
+/// | `reduce(identity, combine)` | returns one value; they are combined in any order | `Gpu::reduce` |
+///
+/// # Unsafe kernels
+///
+/// The host launches an `unsafe fn` by its name.
 /// It returns nothing, and its parameters are `Copy`. A slice takes two launch arguments, its
 /// pointer and its length; a zero-sized value takes none.
 ///
@@ -24,6 +43,22 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let parser = syn::meta::parser(|option| options.parse(&option));
     parse_macro_input!(arguments with parser);
     or_error(kernel::expand(&options, parse_macro_input!(item)))
+}
+
+/// Puts instances of generic kernels in this crate's PTX: `instances!(matmul<f32, 16>, lib::scale<u8>);`
+///
+/// The device's build cannot see what the host launches, so launching an instance that is not
+/// listed fails to compile. The kernels may be another crate's.
+#[proc_macro]
+pub fn instances(list: TokenStream) -> TokenStream {
+    let list = parse_macro_input!(list with syn::punctuated::Punctuated::parse_terminated);
+    safe::instances(&list).into()
+}
+
+/// Implements `cuda_std::Plain` for a struct whose fields all have it.
+#[proc_macro_derive(Plain)]
+pub fn derive_plain(item: TokenStream) -> TokenStream {
+    or_error(safe::derive_plain(parse_macro_input!(item)))
 }
 
 /// Lets loops in this function have `#[unroll]` (fully, if the trip count is a constant) or

@@ -1,5 +1,7 @@
 //! The host side of Warpsmith: devices, memory, streams and kernel launches.
 //!
+//! [`Gpu`] launches safe kernels with no `unsafe`. The other modules are the lower layer under it.
+//!
 //! Every call goes through one table of driver functions, filled from NVIDIA's `libcuda.so.1` or
 //! from the emulator, so a program needs no CUDA toolkit to build and no GPU to run. The
 //! environment variable `WARPSMITH_DEVICE` chooses: `auto`, `gpu` or `emulator`.
@@ -15,6 +17,7 @@ pub mod emulator;
 pub mod error;
 pub mod event;
 pub mod function;
+pub mod gpu;
 pub mod graph;
 pub mod link;
 pub mod memory;
@@ -30,6 +33,7 @@ pub mod util;
 use std::fmt;
 
 pub use cuda_std_macros::HostDeviceCopy as DeviceCopy;
+pub use gpu::Gpu;
 
 use crate::context::Context;
 use crate::device::Device;

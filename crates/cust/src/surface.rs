@@ -19,13 +19,7 @@ impl Surface {
     /// A surface of `array`, which is first copied if it lacks [`ArrayObjectFlags::SURFACE_LDST`].
     pub fn from_array(array: ArrayObject) -> CudaResult<Self> {
         let array = array.with_flags(ArrayObjectFlags::SURFACE_LDST)?;
-        let (source, mut raw) = (ResourceDescriptor::of_array(array.as_raw()), 0);
-        // SAFETY: the array is alive; writes one handle.
-        array.context().call(|driver| unsafe { driver.cuSurfObjectCreate(&mut raw, &source) })?;
-        // SAFETY: just created.
-        let object =
-            unsafe { Resource::owned(array.context().clone(), raw, Table::cuSurfObjectDestroy) };
-        Ok(Self { object: Object(object), array })
+        Ok(Self { object: surface_of(&array)?, array })
     }
 
     /// The launch argument for a kernel's surface parameter.
@@ -42,4 +36,15 @@ impl Surface {
     pub fn into_array(self) -> CudaResult<Option<ArrayObject>> {
         Ok(Some(self.array))
     }
+}
+
+/// A surface object, which must be dropped before `array`.
+pub(crate) fn surface_of(array: &ArrayObject) -> CudaResult<Object> {
+        let (source, mut raw) = (ResourceDescriptor::of_array(array.as_raw()), 0);
+        // SAFETY: the array is alive; writes one handle.
+        array.context().call(|driver| unsafe { driver.cuSurfObjectCreate(&mut raw, &source) })?;
+        // SAFETY: just created.
+        let object =
+            unsafe { Resource::owned(array.context().clone(), raw, Table::cuSurfObjectDestroy) };
+Ok(Object(object))
 }

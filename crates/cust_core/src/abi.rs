@@ -1,5 +1,9 @@
 //! How `#[kernel]` and `#[address_space]` describe their items to the compiler.
 
+use crate::safe::{Fingerprint, Parameter, Signature};
+
+/// Stands for `::` in the PTX name of a `Constant`.
+pub const PATH_SEPARATOR: &str = "$";
 /// The link section of every [`KernelDescriptor`].
 pub const KERNEL_SECTION: &str = ".warpsmith.kernel";
 /// A static in section `".warpsmith.space.shared"` belongs in shared memory, and so on.
@@ -16,6 +20,13 @@ pub const SOFT_MATH_PREFIX: &str = "__warpsmith_soft_";
 pub mod marker {
     /// `(size, align) -> *mut u8`: one block of shared memory for each function that calls it.
     pub const STATIC_SHARED: &str = "__warpsmith_static_shared";
+    /// `(rows, cols, size, align) -> *mut u8`: shared memory for each place that a safe kernel calls
+    /// it from, after inlining. Plain loads from it see what a barrier has published.
+    pub const BLOCK_STORAGE: &str = "__warpsmith_block_storage";
+    /// `()`: the end of a use of block storage; a barrier if a loop can lead to the next use.
+    pub const RELEASE_STORAGE: &str = "__warpsmith_release_storage";
+    /// `(u32) -> u32`: its argument, which all lanes of a warp are known to share.
+    pub const SAME_IN_WARP: &str = "__warpsmith_same_in_warp";
     /// `() -> *mut u8`: the start of dynamic shared memory.
     pub const DYNAMIC_SHARED: &str = "__warpsmith_dynamic_shared";
     /// `(pointer) -> pointer`: atomic operations on the result concern one block only.
@@ -30,6 +41,8 @@ pub mod marker {
     pub const UNROLL: &str = "__warpsmith_unroll";
     /// `() -> u32`: the running kernel's index in the manifest.
     pub const CURRENT_KERNEL: &str = "__warpsmith_current_kernel";
+    /// `(kernel: u32) -> bool`: whether a thread of that kernel that panics may simply exit.
+    pub const PANIC_EXITS: &str = "__warpsmith_panic_exits";
     /// `(function) -> pointer`: the entry point of the kernel that was written as `function`.
     pub const ENTRY_OF: &str = "__warpsmith_entry_of";
     /// The other way round: `cuda_std` defines this, and the compiler calls it to report a panic
@@ -68,6 +81,36 @@ pub struct KernelDescriptor {
     pub max_threads: u32,
     /// The blocks that should fit on one multiprocessor; 0 if not declared.
     pub min_blocks: u32,
+    pub safe: SafeDescriptor,
+}
+
+/// What only a safe kernel has.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SafeDescriptor {
+    /// 1 or 2; 0 for an `unsafe` kernel.
+    pub grid_rank: usize,
+    /// Rows, then columns.
+    pub block: [usize; 2],
+    pub source: Fingerprint,
+    pub layout: Fingerprint,
+}
+
+impl SafeDescriptor {
+    pub const NONE: Self =
+        Self { grid_rank: 0, block: [0; 2], source: Fingerprint(0), layout: Fingerprint(0) };
+
+    pub const fn new(Signature { source, layout, shape, .. }: Signature) -> Self {
+        Self { grid_rank: 1 + shape.is_2d as usize, block: shape.block(), source, layout }
+    }
+}
+
+impl KernelDescriptor {
+    /// Names one instance of a safe kernel.
+    pub const fn instance(mut self, name: &'static str, instance: Fingerprint) -> Self {
+        (self.name, self.safe.source) = (Str::new(name), self.safe.source.and(instance));
+        self
+    }
 }
 
 // SAFETY: the pointers lead to code and constants, and only the compiler follows them.
@@ -84,6 +127,14 @@ pub struct ParamDescriptor {
     pub class: ParamClass,
 }
 
+impl ParamDescriptor {
+    pub const fn of_safe<P: Parameter>(name: &'static str, rust_type: &'static str) -> Self {
+        let (name, rust_type) = (Str::new(name), Str::new(rust_type));
+        let (size, align) = (size_of::<P::Raw>(), align_of::<P::Raw>());
+        Self { name, rust_type, size, align, class: P::CLASS }
+    }
+}
+
 /// How a parameter travels in a launch.
 #[repr(u64)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +146,7 @@ pub enum ParamClass {
     Pointer,
     /// A pointer to memory that nothing writes while the kernel runs.
     FrozenPointer,
-    /// Two arguments: a pointer and an element count.
+    /// A pointer, then one argument for each count: a length, or rows, columns and pitch.
     Slice,
     /// A slice of memory that nothing writes while the kernel runs.
     FrozenSlice,

@@ -1,6 +1,6 @@
 //! What kernels, the compiler and the host must agree on.
 //!
-//! Users need only [`DeviceCopy`]. The hidden modules are contracts between Warpsmith's own
+//! Users need only [`DeviceCopy`] and [`Plain`]. The hidden modules are contracts between Warpsmith's own
 //! crates, which always share one version; they are not part of the public interface.
 #![no_std]
 
@@ -19,10 +19,14 @@ pub mod panic_record;
 #[cfg(feature = "manifest")]
 #[doc(hidden)]
 pub mod panic_report;
+mod plain;
+#[doc(hidden)]
+pub mod safe;
 
 #[cfg(feature = "derive")]
 pub use cuda_std_macros::DeviceCopy;
 pub use device_copy::DeviceCopy;
+pub use plain::Plain;
 
 /// Where this crate's sources are; the builder compiles the back end against them.
 #[cfg(feature = "manifest")]

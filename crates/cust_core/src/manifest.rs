@@ -46,6 +46,22 @@ pub struct Kernel {
     /// The most threads a block may have, if the kernel declares it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_threads: Option<u32>,
+    /// Absent for an `unsafe` kernel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub safe: Option<SafeKernel>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SafeKernel {
+    /// The only block that it runs with, as x, y and z.
+    pub block: [u32; 3],
+    /// 1 if the grid has only x. With 2, z continues y.
+    pub grid_rank: u32,
+    /// The fingerprints that a typed launcher must match.
+    pub source: u64,
+    pub layout: u64,
+    /// Whether a thread that panics just exits, which leaves the context usable.
+    pub survives_panic: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,10 @@
 /// The `u64` global that holds the record's device address. Absent if no kernel can panic.
 pub const RECORD_ADDRESS_SYMBOL: &core::ffi::CStr = c"__warpsmith_panic_record";
 
+/// The `u32` global through which threads claim the record. The host zeroes it, and the record,
+/// after a panic that the context survives.
+pub const STATE_SYMBOL: &core::ffi::CStr = c"__warpsmith_panic_state";
+
 /// How many integers a release build reports with a message.
 pub const MAX_OPERANDS: usize = 3;
 

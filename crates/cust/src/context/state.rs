@@ -196,6 +196,12 @@ impl Context {
     pub(crate) fn wait(&self, call: impl FnOnce(&Driver) -> Status) -> CudaResult<()> {
         let driver = self.enter()?;
         call(&driver).check()?;
+        if self.0.watch.has_panic(None)
+            && self.try_wait_idle()
+            && let Some(report) = self.0.watch.recover(&driver, None, ptr::null_mut())
+        {
+            return Err(report.publish());
+        }
         self.0.watch.check_device_launches(&driver)
     }
 

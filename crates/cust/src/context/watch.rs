@@ -5,11 +5,11 @@ use std::ptr::{self, NonNull};
 use std::sync::{Arc, Mutex};
 
 use cust_core::manifest::Manifest;
-use cust_core::panic_record::{PanicRecord, RECORD_ADDRESS_SYMBOL};
+use cust_core::panic_record::{PanicRecord, RECORD_ADDRESS_SYMBOL, STATE_SYMBOL};
 use cust_core::panic_report::PanicReport;
 
 use crate::driver::Driver;
-use crate::error::{CudaError, CudaResult, KernelPanic, print_notice, refuse};
+use crate::error::{CudaError, CudaResult, ErrorReport, KernelPanic, print_notice, refuse};
 use crate::memory::registry::PORTABLE_AND_MAPPED;
 use crate::resource::lock;
 use crate::stream::StreamFlags;
@@ -35,6 +35,8 @@ struct PanicChannel {
     record: NonNull<PanicRecord>,
     manifest: Arc<Manifest>,
     is_reported: bool,
+    /// Whether a `Gpu` asks for the panics that the context survives, and no other wait should.
+    has_owner: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +73,9 @@ impl Watch {
         if modules[index].launches.is_some_and(|channel| channel.read(driver) != 0) {
             return false;
         }
+        if let Some(panic) = modules[index].panics.as_mut().and_then(PanicChannel::take) {
+            print_notice(format_args!("error: {panic}"));
+        }
         modules.swap_remove(index).free(driver);
         true
     }
@@ -79,6 +84,36 @@ impl Watch {
     pub fn take_panic(&self) -> Option<KernelPanic> {
         let mut modules = lock(&self.modules);
         modules.iter_mut().find_map(|watched| watched.panics.as_mut()?.take())
+    }
+
+    pub fn leave_panics_to_owner(&self, module: CUmodule) {
+        let mut modules = lock(&self.modules);
+        let watched = modules.iter_mut().filter(|watched| watched.module == module);
+        watched.flat_map(|watched| &mut watched.panics).for_each(|channel| channel.has_owner = true);
+    }
+
+    /// Whether a thread has panicked in this module or, given none, in one that no `Gpu` owns.
+    pub fn has_panic(&self, module: Option<CUmodule>) -> bool {
+        lock(&self.modules).iter().any(|watched| watched.has_panic(module))
+    }
+
+    /// Takes such a panic, whose thread has exited, and makes room for the next. No kernel of its
+    /// module may be running.
+    pub fn recover(&self, driver: &Driver, module: Option<CUmodule>, stream: CUstream) -> Option<ErrorReport> {
+        let mut modules = lock(&self.modules);
+        let watched = modules.iter_mut().find(|watched| watched.has_panic(module))?;
+        let (mut state, channel) = (0, watched.panics.as_mut()?);
+        let panic = channel.take()?;
+        channel.is_reported = false;
+        // SAFETY: the record is mapped, the state is a `u32`, and no kernel uses either. These
+        // calls fail only in a context that has failed, which the next call reports.
+        unsafe {
+            channel.record.write_bytes(0, 1);
+            let _ = driver.cuModuleGetGlobal_v2(&mut state, &mut 0, watched.module, STATE_SYMBOL.as_ptr());
+            let _ = driver.cuMemsetD8Async(state, 0, 4, stream);
+            let _ = driver.cuStreamSynchronize(stream);
+        }
+        Some(ErrorReport::new(CudaError::LaunchFailed, "a wait for the device").with_panic(panic))
     }
 
     pub fn check_device_launches(&self, driver: &Driver) -> CudaResult<()> {
@@ -118,6 +153,12 @@ impl Watch {
 }
 
 impl Watched {
+    fn has_panic(&self, module: Option<CUmodule>) -> bool {
+        self.panics.as_ref().is_some_and(|channel| {
+            module.map_or(!channel.has_owner, |module| module == self.module) && channel.is_waiting()
+        })
+    }
+
     fn connect(&mut self, driver: &Driver, manifest: Option<&Arc<Manifest>>) -> CudaResult<()> {
         let slot = self.u64_global(driver, RECORD_ADDRESS_SYMBOL);
         if let Some((manifest, slot)) = manifest.zip(slot) {
@@ -130,6 +171,7 @@ impl Watched {
                     record,
                     manifest: manifest.clone(),
                     is_reported: false,
+                    has_owner: false,
                 });
                 driver.cuMemHostGetDevicePointer_v2(&mut device, host, 0).check()?;
                 driver.cuMemcpyHtoD_v2(slot, (&raw const device).cast(), 8).check()?;
@@ -167,16 +209,18 @@ impl Watched {
 }
 
 impl PanicChannel {
+    fn is_waiting(&self) -> bool {
+        // SAFETY: the record is mapped until `free`.
+        !self.is_reported && unsafe { (&raw const (*self.record.as_ptr()).written).read_volatile() } != 0
+    }
+
     fn take(&mut self) -> Option<KernelPanic> {
-        let record = self.record.as_ptr();
+        if !self.is_waiting() {
+            return None;
+        }
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
         // SAFETY: the record is mapped until `free`, and complete once `written` is set.
-        let record = unsafe {
-            if self.is_reported || (&raw const (*record).written).read_volatile() == 0 {
-                return None;
-            }
-            std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-            record.read_volatile()
-        };
+        let record = unsafe { self.record.read_volatile() };
         self.is_reported = true;
         PanicReport::decode(&record, &self.manifest).map(KernelPanic::new)
     }

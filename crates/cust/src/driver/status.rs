@@ -56,11 +56,12 @@ impl Status {
         }
         // First, since `detail` may make calls of its own.
         let emulator_text = driver.take_emulator_report();
-        let panic = Context::known_current().and_then(|context| context.watch().take_panic());
+        let is_fault = matches!(self.code, 700 | 702..=719);
+        let panic = Context::known_current().filter(|_| is_fault).and_then(|context| context.watch().take_panic());
         let detail = detail();
         // The emulator's text would repeat ours, unless it is about a kernel's fault or a gap of
         // its own.
-        let is_repetition = !detail.is_empty() && !matches!(self.code, 700 | 702..=719 | 801);
+        let is_repetition = !detail.is_empty() && !is_fault && self.code != 801;
         let report = ErrorReport::from_code(self.code, function).with(detail);
         match panic {
             Some(panic) => report.with_panic(panic).publish(),

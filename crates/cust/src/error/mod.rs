@@ -7,7 +7,7 @@ mod code;
 mod report;
 
 pub use code::CudaError;
-pub(crate) use report::print_notice;
+pub(crate) use report::{as_report, print_notice};
 pub use report::{ErrorReport, KernelPanic, last_report, print_reports};
 
 /// The result of most calls.

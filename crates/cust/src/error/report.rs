@@ -1,18 +1,19 @@
 //! The full account of a failure.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cust_core::panic_report::PanicReport;
 
-use super::CudaError;
+use super::{CudaError, CudaResult};
 
 static PRINTS: AtomicBool = AtomicBool::new(true);
 
 thread_local! {
     static LAST: RefCell<Option<ErrorReport>> = const { RefCell::new(None) };
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The report of the latest call that failed on this thread.
@@ -27,13 +28,25 @@ pub fn print_reports(enabled: bool) {
     PRINTS.store(enabled, Ordering::Relaxed);
 }
 
+/// Makes a call whose report is returned instead of printed.
+#[inline]
+pub(crate) fn as_report<T>(call: impl FnOnce() -> CudaResult<T>) -> Result<T, ErrorReport> {
+    let was_quiet = IS_QUIET.replace(true);
+    let result = call();
+    IS_QUIET.set(was_quiet);
+    result.map_err(|code| {
+        let report = last_report().filter(|report| report.code == code);
+        report.unwrap_or_else(|| ErrorReport::new(code, "a call of the driver"))
+    })
+}
+
 /// Prints a line to stderr; unlike `eprintln!`, also where stderr is closed.
 pub(crate) fn print_notice(notice: impl fmt::Display) {
     let _ = std::io::stderr().write_all(format!("{notice}\n").as_bytes());
 }
 
 /// What failed and why: the operation, the limit that was passed, the JIT's log, a kernel's panic.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct ErrorReport {
     code: CudaError,
     operation: String,
@@ -84,7 +97,7 @@ impl ErrorReport {
 
     /// Prints the report and makes it this thread's latest.
     pub(crate) fn publish(self) -> CudaError {
-        if PRINTS.load(Ordering::Relaxed) {
+        if PRINTS.load(Ordering::Relaxed) && !IS_QUIET.get() {
             // A test harness captures only `eprintln!`, which panics on a broken pipe.
             let _ = std::panic::catch_unwind(|| eprintln!("error: {self}"));
         }
@@ -105,6 +118,13 @@ impl fmt::Display for ErrorReport {
             write!(f, "\n  {line}")?;
         }
         Ok(())
+    }
+}
+
+/// The same text, since this is what `unwrap` and a `main` that fails show.
+impl fmt::Debug for ErrorReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -120,6 +120,9 @@ impl Function<'_> {
         shape: Shape,
         values: &[*mut c_void],
     ) -> CudaResult<()> {
+        if self.kernel.needs_flat_grid && (shape.grid.y, shape.grid.z) != (1, 1) {
+            return self.refuse_arguments("this safe kernel needs a grid of one dimension".into());
+        }
         // SAFETY: the caller's promise.
         let launch = || unsafe { self.call_driver(stream, shape, values) };
         if profile::is_on() { profile::measure(self, stream, shape, launch) } else { launch() }

@@ -50,6 +50,8 @@ pub(crate) struct Kernel {
     pub raw: CUfunction,
     pub name: String,
     pub signature: Option<Signature>,
+    /// A safe kernel that reads only x, so that more rows would have threads share elements.
+    pub needs_flat_grid: bool,
 }
 
 // SAFETY: the driver lets any thread use a function's handle.

@@ -73,6 +73,7 @@ impl Module {
             raw,
             name: name.into(),
             signature: self.signatures.get(name).cloned().flatten(),
+            needs_flat_grid: described.and_then(|it| it.safe).is_some_and(|it| it.grid_rank == 1),
         })
     }
 
@@ -107,6 +108,10 @@ impl Module {
             return refuse(CudaError::InvalidValue, "finding a static", detail);
         }
         Ok(Symbol { pointer: DevicePointer::from_raw(address), module: self })
+    }
+
+    pub(crate) fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.as_deref()
     }
 
     /// The context that the module is loaded into.

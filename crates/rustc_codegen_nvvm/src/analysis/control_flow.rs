@@ -33,35 +33,13 @@ impl ControlFlow {
             }
         }
         let mut flow = Self { order, rank, predecessors, immediate_dominator: Vec::new() };
-        flow.immediate_dominator = flow.find_dominators();
+        let ranks = |&block: &Block| flow.predecessors(block).iter().map(|it| flow.rank[it]).collect();
+        flow.immediate_dominator = immediate_dominators(&flow.order.iter().map(ranks).collect::<Vec<_>>());
         flow
     }
 
     pub fn predecessors(&self, block: Block) -> &[Block] {
         self.predecessors.get(&block).map_or(&[], Vec::as_slice)
-    }
-
-    /// Cooper, Harvey and Kennedy's iteration.
-    fn find_dominators(&self) -> Vec<usize> {
-        const UNKNOWN: usize = usize::MAX;
-        let mut dominator = vec![UNKNOWN; self.order.len()];
-        dominator[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (rank, &block) in self.order.iter().enumerate().skip(1) {
-                let known = self.predecessors(block).iter().map(|block| self.rank[block]);
-                let common =
-                    known.filter(|&rank| dominator[rank] != UNKNOWN).reduce(|mut a, mut b| {
-                        while a != b {
-                            if a > b { a = dominator[a] } else { b = dominator[b] }
-                        }
-                        a
-                    });
-                let common = common.expect("a block's first predecessor comes before it");
-                changed |= std::mem::replace(&mut dominator[rank], common) != common;
-            }
-        }
-        dominator
     }
 
     /// The nearest block that every path to `block` passes; `None` for the first.
@@ -95,6 +73,28 @@ impl ControlFlow {
         }
         (!latches.is_empty()).then_some(Loop { header, latches, blocks })
     }
+}
+
+/// Cooper, Harvey and Kennedy's iteration, for nodes that are numbered in reverse post-order.
+pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
+    const UNKNOWN: usize = usize::MAX;
+    let mut dominator = vec![UNKNOWN; predecessors.len()];
+    dominator[0] = 0;
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (rank, before) in predecessors.iter().enumerate().skip(1) {
+            let known = before.iter().copied().filter(|&rank| dominator[rank] != UNKNOWN);
+            let common = known.reduce(|mut a, mut b| {
+                while a != b {
+                    if a > b { a = dominator[a] } else { b = dominator[b] }
+                }
+                a
+            });
+            let common = common.expect("a node's first predecessor comes before it");
+            changed |= std::mem::replace(&mut dominator[rank], common) != common;
+        }
+    }
+    dominator
 }
 
 fn visit_after_successors(block: Block, seen: &mut HashSet<Block>, order: &mut Vec<Block>) {

@@ -2,6 +2,10 @@
 
 pub mod call_graph;
 pub mod control_flow;
+pub mod divergence;
+pub mod live_flow;
+pub mod pointers;
 pub mod polynomial;
 pub mod pressure;
 pub mod ranges;
+pub mod synchronisation;

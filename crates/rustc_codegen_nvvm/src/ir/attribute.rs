@@ -49,6 +49,12 @@ impl Value {
         !self.find(place, name).is_null()
     }
 
+    /// Of a function.
+    pub fn touches_no_memory(self) -> bool {
+        let effects = self.find(Place::Function, "memory");
+        !effects.is_null() && llvm!(core::LLVMGetEnumAttributeValue(effects)) == 0
+    }
+
     pub fn add_attribute(self, place: Place, name: &str) {
         self.add_number_attribute(place, name, 0);
     }

@@ -117,6 +117,11 @@ impl Value {
         llvm!(core::LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
     }
 
+    /// Of a memory access.
+    pub fn is_volatile(self) -> bool {
+        llvm!(core::LLVMGetVolatile(self.0)) != 0
+    }
+
     /// Lets this float operation fuse with its neighbour.
     pub fn allow_contraction(self) {
         let flags = llvm!(core::LLVMGetFastMathFlags(self.0));

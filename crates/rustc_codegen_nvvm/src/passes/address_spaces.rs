@@ -2,7 +2,7 @@
 //!
 //! Rust has only generic pointers, so each use gets a cast, which LLVM later removes where it can.
 
-use cust_core::abi::ADDRESS_SPACE_SECTION_PREFIX;
+use cust_core::abi::{ADDRESS_SPACE_SECTION_PREFIX, PATH_SEPARATOR, RESERVED_PREFIX};
 
 use crate::diagnostic::{Diagnostic, Outcome, outcome};
 use crate::ir::{Module, Space, Value};
@@ -30,7 +30,13 @@ pub fn run(unit: &mut Unit) -> Outcome {
                 .note("shared memory starts with no value in each block")
                 .help("declare it as `MaybeUninit::uninit()` and write it before the first read"),
             ),
-            Some("constant") => drop(move_to(variable, Space::Constant, &unit.module)),
+            Some("constant") => {
+                // `constant!` names a static by its path, which PTX cannot spell.
+                if variable.name().starts_with(RESERVED_PREFIX) {
+                    variable.set_name(&variable.name().replace("::", PATH_SEPARATOR));
+                }
+                move_to(variable, Space::Constant, &unit.module);
+            }
             _ => {}
         }
     }

@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 use std::mem::offset_of;
 
-use cust_core::abi::{KERNEL_SECTION, KernelDescriptor, ParamClass, ParamDescriptor, marker};
-use cust_core::manifest::{Kernel, Param, ParamKind};
+use cust_core::abi::{KERNEL_SECTION, KernelDescriptor, ParamClass, ParamDescriptor, SafeDescriptor, marker};
+use cust_core::manifest::{Kernel, Param, ParamKind, SafeKernel};
 
 use crate::diagnostic::{Diagnostic, Outcome, Span, outcome};
 use crate::ir::{Builder, Image, Module, Opcode, Place, Space, Type, Value};
@@ -25,6 +25,7 @@ struct Described {
     params: Vec<RustParam>,
     max_threads: u32,
     min_blocks: u32,
+    safe: Option<SafeKernel>,
 }
 
 struct RustParam {
@@ -53,6 +54,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
             name: kernel.name,
             stack_bytes: 0,
             max_threads: (kernel.max_threads != 0).then_some(kernel.max_threads),
+            safe: kernel.safe,
         });
     }
     outcome(unit.module.calls_of(marker::ENTRY_OF).into_iter().filter_map(|call| {
@@ -100,6 +102,19 @@ fn read(descriptor: Value, module: &Module) -> Option<Described> {
         params: (0..param_count).map(read_param).collect::<Option<_>>()?,
         max_threads: image.u32_at(offset_of!(KernelDescriptor, max_threads))?,
         min_blocks: image.u32_at(offset_of!(KernelDescriptor, min_blocks))?,
+        safe: read_safe(&image),
+    })
+}
+
+fn read_safe(image: &Image) -> Option<SafeKernel> {
+    let field = |offset| image.u64_at(offset_of!(KernelDescriptor, safe) + offset);
+    let block = offset_of!(SafeDescriptor, block);
+    Some(SafeKernel {
+        grid_rank: field(offset_of!(SafeDescriptor, grid_rank)).filter(|&rank| rank != 0)? as u32,
+        block: [field(block + 8)? as u32, field(block)? as u32, 1],
+        source: field(offset_of!(SafeDescriptor, source))?,
+        layout: field(offset_of!(SafeDescriptor, layout))?,
+        survives_panic: false,
     })
 }
 
@@ -167,7 +182,8 @@ fn launch_params(param: &RustParam) -> Vec<Param> {
         ParamClass::Float => vec![part(ParamKind::Float, param.size, param.size)],
         ParamClass::Pointer | ParamClass::FrozenPointer => vec![part(ParamKind::Pointer, 8, 8)],
         ParamClass::Slice | ParamClass::FrozenSlice => {
-            vec![part(ParamKind::Pointer, 8, 8), part(ParamKind::Length, 8, 8)]
+            let counts = (1..param.size / 8).map(|_| part(ParamKind::Length, 8, 8));
+            [part(ParamKind::Pointer, 8, 8)].into_iter().chain(counts).collect()
         }
     }
 }
@@ -193,6 +209,9 @@ fn build_entry(kernel: &Described, module: &Module) -> Value {
     entry.make_kernel();
     if kernel.max_threads != 0 {
         entry.set_property("nvvm.maxntid", &kernel.max_threads.to_string());
+    }
+    if let Some(SafeKernel { block: [x, y, z], .. }) = kernel.safe {
+        entry.set_property("nvvm.reqntid", &format!("{x},{y},{z}"));
     }
     if kernel.min_blocks != 0 {
         entry.set_property("nvvm.minctasm", &kernel.min_blocks.to_string());

@@ -4,6 +4,7 @@
 mod address_spaces;
 mod atomic_scopes;
 mod atomics;
+mod block_storage;
 mod check_features;
 mod check_memory;
 mod check_symbols;
@@ -21,6 +22,7 @@ mod internalize;
 mod line_numbers;
 mod math;
 mod optimize;
+mod panic_exits;
 mod panic_messages;
 mod panic_sites;
 mod pointer_merges;
@@ -28,6 +30,7 @@ mod resources;
 mod shared_markers;
 #[cfg(test)]
 mod tests;
+mod uniformity;
 mod unroll;
 
 pub use panic_messages::PanicMessage;
@@ -54,6 +57,7 @@ const PIPELINE: &[Pass] = named![
     shared_markers::run,
     function_attributes::run,
     convergence::run,
+    block_storage::protect,
     contraction::run,
     panic_messages::resolve,
     optimize::inline,
@@ -62,12 +66,16 @@ const PIPELINE: &[Pass] = named![
     unroll::run,
     indirect_calls::run,
     function_numbers::run,
+    uniformity::run,
+    block_storage::run,
+    panic_exits::decide,
     optimize::resolve_pointers,
     fast_path::run,
     optimize::run,
     half_precision::forbid_contraction,
     panic_sites::run,
     current_kernel::run,
+    panic_exits::lower,
     atomics::run,
     constant_tables::run,
     optimize::clean_up,

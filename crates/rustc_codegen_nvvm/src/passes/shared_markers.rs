@@ -6,7 +6,7 @@
 use cust_core::abi::marker;
 
 use crate::diagnostic::Outcome;
-use crate::ir::{Space, Type};
+use crate::ir::{Space, Type, Value};
 use crate::unit::Unit;
 
 const DYNAMIC_ALIGNMENT: u32 = 16;
@@ -14,13 +14,8 @@ const DYNAMIC_ALIGNMENT: u32 = 16;
 pub fn run(unit: &mut Unit) -> Outcome {
     for call in unit.module.calls_of(marker::STATIC_SHARED) {
         let [size, align] = [0, 1].map(|index| call.operand(index).as_u64().expect("a constant"));
-        let variable =
-            unit.module.add_variable("shared_array", Type::bytes(size.max(1)), Space::Shared);
-        variable.set_initializer(variable.content_type().undefined());
-        variable.set_alignment(align as u32);
-        variable.make_local();
         call.function().force_inline();
-        call.replace_with(variable.to_generic());
+        call.replace_with(add_shared("shared_array", size, align, unit));
     }
     let calls = unit.module.calls_of(marker::DYNAMIC_SHARED);
     if !calls.is_empty() {
@@ -29,4 +24,13 @@ pub fn run(unit: &mut Unit) -> Outcome {
         calls.into_iter().for_each(|call| call.replace_with(variable.to_generic()));
     }
     Ok(())
+}
+
+/// A generic pointer to a new variable in shared memory.
+pub fn add_shared(name: &str, size: u64, align: u64, unit: &Unit) -> Value {
+    let variable = unit.module.add_variable(name, Type::bytes(size.max(1)), Space::Shared);
+    variable.set_initializer(variable.content_type().undefined());
+    variable.set_alignment(align as u32);
+    variable.make_local();
+    variable.to_generic()
 }

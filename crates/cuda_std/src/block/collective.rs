@@ -1,0 +1,105 @@
+//! Reduce, scan and broadcast over a block.
+
+use core::ops::Add;
+
+use cust_core::Plain;
+
+use super::storage::{allocate, release};
+use super::{Block2, Warp};
+use crate::thread;
+
+/// In the operations that take `combine`, it must be associative. It need not be commutative:
+/// values are combined in the order of their threads, the same way in every run. Those operations
+/// need a block of whole warps.
+impl<const H: usize, const W: usize> Block2<H, W> {
+    /// This thread's warp.
+    #[inline(always)]
+    pub fn warp(self) -> Warp {
+        const { assert!((H * W).is_multiple_of(32), "this needs a block of a multiple of 32 threads") };
+        Warp::of_thread(self.thread())
+    }
+
+    /// Combines the values of all threads, and gives each the result.
+    #[inline(always)]
+    pub fn reduce<T: Plain>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        let of_warp = self.warp().reduce_to_first(value, &combine);
+        self.share_by_warp(0, of_warp, |all| {
+            (1..H * W / 32).fold(all[0], |total, warp| combine(total, all[warp]))
+        })
+    }
+
+    /// The sum of the values of all threads.
+    #[inline(always)]
+    pub fn sum<T: Plain + Add<Output = T>>(self, value: T) -> T {
+        self.reduce(value, T::add)
+    }
+
+    /// Combines the values of this thread and of all before it.
+    #[inline(always)]
+    pub fn scan<T: Plain>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        let in_warp = self.warp().scan(value, &combine);
+        self.warps_before(in_warp, &combine).map_or(in_warp, |before| combine(before, in_warp))
+    }
+
+    /// Combines the values of all threads before this one. The first thread gets `identity`.
+    #[inline(always)]
+    pub fn exclusive_scan<T: Plain>(self, value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
+        let warp = self.warp();
+        let in_warp = warp.scan(value, &combine);
+        let lanes_before = warp.up(in_warp, 1);
+        let before = self.warps_before(in_warp, &combine).unwrap_or(identity);
+        if warp.lane() == 0 { before } else { combine(before, lanes_before) }
+    }
+
+    /// The first thread's `value`.
+    #[inline(always)]
+    pub fn broadcast<T: Plain>(self, value: T) -> T {
+        let slot = allocate::<T>(1, 1);
+        if self.thread() == 0 {
+            // SAFETY: one thread writes the one slot.
+            unsafe { slot.write(value) }
+        }
+        self.sync();
+        // SAFETY: written before the barrier, and not again before `release`.
+        let value = unsafe { slot.read() };
+        release();
+        value
+    }
+
+    /// Whether `condition` holds in some thread.
+    #[inline(always)]
+    pub fn any(self, condition: bool) -> bool {
+        thread::sync_threads_or(condition.into()) != 0
+    }
+
+    /// Whether `condition` holds in every thread.
+    #[inline(always)]
+    pub fn all(self, condition: bool) -> bool {
+        thread::sync_threads_and(condition.into()) != 0
+    }
+
+    #[inline(always)]
+    fn warps_before<T: Plain>(self, scanned: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+        let mine = self.thread() / 32;
+        self.share_by_warp(31, scanned, |all| {
+            let step = |total, warp| if warp < mine { combine(total, all[warp]) } else { total };
+            let total = (1..H * W / 32 - 1).fold(all[0], step);
+            (mine > 0).then_some(total)
+        })
+    }
+
+    /// Shows `read` the `value` that `lane` has in each warp.
+    #[inline(always)]
+    fn share_by_warp<T: Plain, R>(self, lane: usize, value: T, read: impl FnOnce(&[T]) -> R) -> R {
+        let start = allocate::<T>(1, H * W / 32);
+        if self.warp().lane() == lane {
+            // SAFETY: each warp is whole, so exactly one thread writes each slot.
+            unsafe { start.add(self.thread() / 32).write(value) }
+        }
+        self.sync();
+        // SAFETY: all slots are written, and none is written again before `release`.
+        let result = read(unsafe { core::slice::from_raw_parts(start, H * W / 32) });
+        release();
+        result
+    }
+}

@@ -1,0 +1,160 @@
+//! Reduce, scan, broadcast and votes over a whole warp.
+
+use core::marker::PhantomData;
+#[cfg(target_os = "cuda")]
+use core::mem::MaybeUninit;
+use core::ops::Add;
+
+use cust_core::Plain;
+
+use crate::gpu_only;
+
+/// The 32 neighbouring threads that this one runs with, from [`Block2::warp`](super::Block2::warp).
+///
+/// All of them must make each call together, which the compiler proves. Different warps may take
+/// different branches, by [`index`](Self::index) or by the result of a vote or a reduction.
+#[derive(Clone, Copy)]
+pub struct Warp {
+    thread: u32,
+    stays_in_its_thread: PhantomData<*const ()>,
+}
+
+/// The compiler knows an operation of the whole warp by the mask at the end of its text.
+macro_rules! shuffles {
+    ($($(#[$doc:meta])* $name:ident $mode:literal $clamp:literal;)*) => {$(
+        $(#[$doc])*
+        #[gpu_only]
+        #[inline(always)]
+        pub(super) fn $name<T: Plain>(self, value: T, lanes: usize) -> T {
+            map_words(value, |mine| {
+                let theirs: MaybeUninit<u32>;
+                // SAFETY: the compiler proves that all lanes are here.
+                unsafe {
+                    asm!(
+                        concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $clamp, ", 0xffffffff;"),
+                        out(reg32) theirs, in(reg32) mine, in(reg32) lanes as u32, options(nomem, nostack),
+                    );
+                }
+                theirs
+            })
+        }
+    )*};
+}
+
+impl Warp {
+    #[inline(always)]
+    pub(super) fn of_thread(thread: usize) -> Self {
+        Self { thread: thread as u32, stays_in_its_thread: PhantomData }
+    }
+
+    /// This thread's number in the warp, from 0 to 31.
+    #[inline(always)]
+    pub fn lane(self) -> usize {
+        self.thread as usize % 32
+    }
+
+    /// The warp's number in its block.
+    #[gpu_only]
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        unsafe extern "C" {
+            safe fn __warpsmith_same_in_warp(value: u32) -> u32;
+        }
+        __warpsmith_same_in_warp(self.thread / 32) as usize
+    }
+
+    shuffles! {
+        /// The value of the lane this far below, or this lane's own if there is none.
+        up "up" "0";
+        down "down" "31";
+        of_lane "idx" "31";
+    }
+
+    /// The `value` of lane number `lane`, modulo 32. Each lane may ask for another.
+    #[inline(always)]
+    pub fn shuffle<T: Plain>(self, value: T, lane: usize) -> T {
+        self.of_lane(value, lane % 32)
+    }
+
+    /// The first lane's `value`.
+    #[inline(always)]
+    pub fn broadcast<T: Plain>(self, value: T) -> T {
+        self.of_lane(value, 0)
+    }
+
+    /// One bit for each lane, set if `condition` holds there.
+    #[gpu_only]
+    #[inline(always)]
+    pub fn ballot(self, condition: bool) -> u32 {
+        let votes;
+        // SAFETY: the compiler proves that all lanes are here.
+        unsafe {
+            asm!(
+                "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, 0xffffffff; }}",
+                out(reg32) votes, in(reg32) u32::from(condition), options(nomem, nostack),
+            );
+        }
+        votes
+    }
+
+    /// Combines the values of all lanes in their order, and gives each the result. `combine` must
+    /// be associative.
+    #[inline(always)]
+    pub fn reduce<T: Plain>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        self.broadcast(self.reduce_to_first(value, combine))
+    }
+
+    /// The sum of the values of all lanes.
+    #[inline(always)]
+    pub fn sum<T: Plain + Add<Output = T>>(self, value: T) -> T {
+        self.reduce(value, T::add)
+    }
+
+    /// Combines the values of this lane and of all before it. `combine` must be associative.
+    #[inline(always)]
+    pub fn scan<T: Plain>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        for round in 0..5 {
+            let before = self.up(value, 1 << round);
+            if self.lane() >= 1 << round {
+                value = combine(before, value);
+            }
+        }
+        value
+    }
+
+    #[inline(always)]
+    pub(super) fn reduce_to_first<T: Plain>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        for round in 0..5 {
+            let after = self.down(value, 1 << round);
+            // Or `combine` would see a value twice, and might overflow where the total does not.
+            if self.lane() + (1 << round) < 32 {
+                value = combine(value, after);
+            }
+        }
+        value
+    }
+}
+
+/// Applies `exchange` to each 32 bits of `value`, padding included.
+#[cfg(target_os = "cuda")]
+#[inline(always)]
+fn map_words<T: Plain>(value: T, exchange: impl Fn(MaybeUninit<u32>) -> MaybeUninit<u32>) -> T {
+    #[repr(C, align(4))]
+    struct Words<T>(T);
+
+    let mut words = MaybeUninit::new(Words(value));
+    let start = words.as_mut_ptr().cast::<MaybeUninit<u32>>();
+    // SAFETY: the wrapper is a whole number of words, and ends up with another lane's valid value.
+    unsafe {
+        if size_of::<Words<T>>() == 4 {
+            *start = exchange(*start);
+        } else if size_of::<Words<T>>() == 8 {
+            (*start, *start.add(1)) = (exchange(*start), exchange(*start.add(1)));
+        } else {
+            for word in 0..size_of::<Words<T>>() / 4 {
+                *start.add(word) = exchange(*start.add(word));
+            }
+        }
+        words.assume_init().0
+    }
+}

@@ -1,0 +1,98 @@
+//! What the entry point of a safe kernel runs before the kernel's own code.
+
+use cust_core::Plain;
+use cust_core::abi::ParamClass;
+use cust_core::safe::{Cover, Fingerprint, Parameter, Shape, Thread, kind};
+
+use crate::block::steps;
+use crate::thread;
+use crate::view::Out;
+
+/// Reads only the registers that `shape` leaves open.
+///
+/// # Safety
+///
+/// `shape` must be that of the running kernel.
+#[inline(always)]
+pub unsafe fn this_thread(shape: Shape) -> Thread {
+    let threads = shape.block();
+    let (mut block_row, mut block_rows) = (0, 1);
+    if shape.is_2d {
+        // A grid has at most 65,535 rows, so a taller one continues in z.
+        let rows = thread::grid_dim_y();
+        block_row = thread::block_idx_z().wrapping_mul(rows).wrapping_add(thread::block_idx_y());
+        block_rows = thread::grid_dim_z().wrapping_mul(rows);
+    }
+    let y = if threads[0] > 1 { thread::thread_idx_y() } else { 0 };
+    let local = [y as usize, thread::thread_idx_x() as usize];
+    // SAFETY: the entry point declares this block, and the driver refuses any other.
+    unsafe {
+        core::hint::assert_unchecked(local[0] < threads[0]);
+        core::hint::assert_unchecked(local[1] < threads[1]);
+    }
+    let block = [block_row as usize, thread::block_idx_x() as usize];
+    Thread { local, threads, block, blocks: [block_rows as usize, thread::grid_dim_x() as usize] }
+}
+
+/// # Safety
+///
+/// The pointer must lead to a value that outlives it.
+#[inline(always)]
+pub unsafe fn borrow<T>(pointer: &*const T) -> &T {
+    // SAFETY: the caller's promise.
+    unsafe { &**pointer }
+}
+
+/// The indices of a parallel loop.
+pub struct Count {
+    count: usize,
+    index: usize,
+}
+
+impl Count {
+    #[inline(always)]
+    pub fn mine(self) -> Option<usize> {
+        (self.index < self.count).then_some(self.index)
+    }
+}
+
+/// One round of a reduction: each of `partials` gets an even share of the `earlier` round's
+/// results or, if there are none, of the values of all indices.
+///
+/// It has no barrier, so that a panic in it leaves the device usable.
+#[inline(always)]
+pub fn reduce<T: Plain>(
+    count: usize,
+    earlier: &[T],
+    partials: Out<T>,
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+    value: impl Fn(usize) -> T,
+) {
+    let step = partials.size();
+    for (first, partial) in partials {
+        *partial = if earlier.is_empty() {
+            steps(first, step, count).map(&value).fold(identity, &combine)
+        } else {
+            steps(first, step, earlier.len()).map(|index| earlier[index]).fold(identity, &combine)
+        };
+    }
+}
+
+// SAFETY: gives access to no memory.
+unsafe impl Parameter for Count {
+    type Kind = kind::Count;
+    type Raw = usize;
+    type During<'k> = Self;
+    const CLASS: ParamClass = ParamClass::Integer;
+    const LAYOUT: Fingerprint = Fingerprint::EMPTY.text("Count");
+
+    fn cover([_, count]: [usize; 2]) -> Cover {
+        Cover::Threads(count)
+    }
+
+    #[inline(always)]
+    unsafe fn enter(&count: &usize, thread: Thread) -> Self {
+        Self { count, index: thread.index() }
+    }
+}

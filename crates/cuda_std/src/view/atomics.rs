@@ -1,0 +1,49 @@
+//! Atomics as parameters, which is how a safe kernel scatters.
+
+use cust_core::Plain;
+use cust_core::abi::ParamClass;
+use cust_core::safe::{Cover, Element, Fingerprint, Parameter, RawSlice, Thread, kind};
+
+use crate::atomic::{AtomicF32, AtomicF64, AtomicI32, AtomicI64, AtomicU32, AtomicU64};
+
+/// The atomics of device scope, such as [`AtomicU32`].
+pub trait Atomic: Element + Default + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! atomics {
+    ($($atomic:ty: $number:ty),*) => {$(
+        impl sealed::Sealed for $atomic {}
+        impl Atomic for $atomic {}
+
+        // SAFETY: a transparent wrapper, in a buffer that the launch has to itself.
+        unsafe impl Element for $atomic {
+            type Kind = kind::Output<$number>;
+            type Stored = $number;
+            const SLICE_CLASS: ParamClass = ParamClass::Slice;
+        }
+
+        // SAFETY: every access is atomic.
+        unsafe impl Parameter for &$atomic {
+            type Kind = kind::Output<$number>;
+            type Raw = RawSlice<$number>;
+            type During<'k> = &'k $atomic;
+            const CLASS: ParamClass = ParamClass::Slice;
+            const LAYOUT: Fingerprint = <$number as Plain>::LAYOUT.text("one atomic");
+
+            fn cover([_, len]: [usize; 2]) -> Cover {
+                if len == 1 { Cover::Nothing } else { Cover::Unfit("have exactly one element") }
+            }
+
+            #[inline(always)]
+            unsafe fn enter(raw: &Self::Raw, _: Thread) -> &$atomic {
+                // SAFETY: `cover` saw to it that there is an element.
+                unsafe { <$atomic>::from_ptr(raw.start) }
+            }
+        }
+    )*};
+}
+
+atomics!(AtomicU32: u32, AtomicU64: u64, AtomicI32: i32, AtomicI64: i64, AtomicF32: f32, AtomicF64: f64);

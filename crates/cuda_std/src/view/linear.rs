@@ -1,0 +1,172 @@
+//! Outputs of one dimension.
+
+use core::marker::PhantomData;
+
+use cust_core::Plain;
+use cust_core::abi::ParamClass;
+use cust_core::safe::{Cover, Fingerprint, Parameter, RawRows, RawSlice, Thread, kind};
+
+/// The elements `next`, `next + step` and so on of a slice, which no other thread has.
+struct Steps<'k, T> {
+    raw: RawSlice<T>,
+    next: usize,
+    step: usize,
+    borrow: PhantomData<&'k mut [T]>,
+}
+
+impl<'k, T: Plain> Steps<'k, T> {
+    #[inline(always)]
+    fn new(raw: RawSlice<T>, next: usize, step: usize) -> Self {
+        Self { raw, next, step, borrow: PhantomData }
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(usize, &'k mut T)> {
+        let index = self.next;
+        if index >= self.raw.len {
+            return None;
+        }
+        self.next += self.step;
+        // SAFETY: the element exists, is this thread's, and is now behind `next`.
+        Some((index, unsafe { &mut *self.raw.start.add(index) }))
+    }
+}
+
+/// This thread's `N` neighbouring elements of an output, as `(index, &mut element)`.
+///
+/// ```
+/// # use cuda_std::prelude::*;
+/// #[kernel]
+/// pub fn saxpy(a: f32, x: &[f32], y: Out<f32>) {
+///     for (i, y) in y {
+///         *y += a * x[i];
+///     }
+/// }
+/// ```
+pub struct Out<'k, T, const N: usize = 1> {
+    steps: Steps<'k, T>,
+    left: usize,
+}
+
+impl<T: Plain, const N: usize> Out<'_, T, N> {
+    /// The length of the whole output.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.steps.raw.len
+    }
+}
+
+impl<'k, T: Plain> Out<'k, T> {
+    /// This thread's element; `None` past the end.
+    #[inline(always)]
+    pub fn mine(mut self) -> Option<&'k mut T> {
+        self.next().map(|(_, element)| element)
+    }
+}
+
+impl<'k, T: Plain, const N: usize> Iterator for Out<'k, T, N> {
+    type Item = (usize, &'k mut T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        self.steps.next()
+    }
+}
+
+// SAFETY: no two threads have one index, so their runs do not overlap.
+unsafe impl<T: Plain, const N: usize> Parameter for Out<'_, T, N> {
+    type Kind = kind::Output<T>;
+    type Raw = RawSlice<T>;
+    type During<'k> = Out<'k, T, N>;
+    const CLASS: ParamClass = ParamClass::Slice;
+    const LAYOUT: Fingerprint = {
+        assert!(N >= 1 && N <= 1 << 16, "a thread has 1 to 65,536 elements of an `Out`");
+        T::LAYOUT.text("Out").number(N as u64)
+    };
+
+    fn cover([_, len]: [usize; 2]) -> Cover {
+        Cover::Threads(len.div_ceil(N))
+    }
+
+    #[inline(always)]
+    unsafe fn enter(raw: &Self::Raw, thread: Thread) -> Out<'_, T, N> {
+        Out { steps: Steps::new(*raw, thread.index() * N, 1), left: N }
+    }
+}
+
+/// This thread's elements of an output, a whole grid apart, as `(index, &mut element)`.
+///
+/// Any grid covers it, so a thread can spread the cost of its set-up over many elements.
+pub struct OutStrided<'k, T>(Steps<'k, T>);
+
+impl<T: Plain> OutStrided<'_, T> {
+    /// The length of the whole output.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.0.raw.len
+    }
+}
+
+impl<'k, T: Plain> Iterator for OutStrided<'k, T> {
+    type Item = (usize, &'k mut T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next()
+    }
+}
+
+// SAFETY: each thread has another remainder of the number of threads.
+unsafe impl<T: Plain> Parameter for OutStrided<'_, T> {
+    type Kind = kind::Output<T>;
+    type Raw = RawSlice<T>;
+    type During<'k> = OutStrided<'k, T>;
+    const CLASS: ParamClass = ParamClass::Slice;
+    const LAYOUT: Fingerprint = T::LAYOUT.text("OutStrided");
+
+    fn cover(_: [usize; 2]) -> Cover {
+        Cover::Any
+    }
+
+    #[inline(always)]
+    unsafe fn enter(raw: &Self::Raw, thread: Thread) -> OutStrided<'_, T> {
+        OutStrided(Steps::new(*raw, thread.index(), thread.count()))
+    }
+}
+
+/// This thread's share of its block's row, as `(column, &mut element)`.
+///
+/// Row `r` belongs to the block with index `r`, whose threads take its columns in turn. With rows
+/// of one element, the first thread of each block gets that element.
+pub struct OutRow<'k, T>(Steps<'k, T>);
+
+impl<'k, T: Plain> Iterator for OutRow<'k, T> {
+    type Item = (usize, &'k mut T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next()
+    }
+}
+
+// SAFETY: each block has another row, and each of its threads another remainder of its size.
+unsafe impl<T: Plain> Parameter for OutRow<'_, T> {
+    type Kind = kind::OutputRows<T>;
+    type Raw = RawRows<T>;
+    type During<'k> = OutRow<'k, T>;
+    const CLASS: ParamClass = ParamClass::Slice;
+    const LAYOUT: Fingerprint = T::LAYOUT.text("OutRow");
+
+    fn cover([rows, _]: [usize; 2]) -> Cover {
+        Cover::Blocks(rows)
+    }
+
+    #[inline(always)]
+    unsafe fn enter(raw: &Self::Raw, thread: Thread) -> OutRow<'_, T> {
+        let row = thread.block_index();
+        let start = raw.start.wrapping_add(row.wrapping_mul(raw.pitch));
+        let len = if row < raw.rows { raw.cols } else { 0 };
+        OutRow(Steps::new(RawSlice { start, len }, thread.in_block(), thread.block_size()))
+    }
+}

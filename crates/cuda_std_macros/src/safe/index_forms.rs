@@ -1,0 +1,125 @@
+//! Rewrites a function of one index into an ordinary safe kernel.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::meta::ParseNestedMeta;
+use syn::spanned::Spanned;
+use syn::{
+    Error, Expr, FnArg, GenericParam, ItemFn, Pat, Result, ReturnType, Signature, Token, Type,
+    parse_quote,
+};
+
+#[derive(Default)]
+pub enum Form {
+    /// The function runs once in each thread.
+    #[default]
+    Threads,
+    ForEach,
+    Reduce {
+        identity: Box<Expr>,
+        combine: Box<Expr>,
+    },
+}
+
+impl Form {
+    pub fn parse(&mut self, option: &ParseNestedMeta) -> Result<()> {
+        if !matches!(self, Self::Threads) {
+            return Err(option.error("a kernel has one of `for_each`, `sum` and `reduce`"));
+        }
+        *self = if option.path.is_ident("for_each") {
+            Self::ForEach
+        } else if option.path.is_ident("sum") {
+            let identity = parse_quote!(::core::default::Default::default());
+            Self::Reduce { identity, combine: parse_quote!(::core::ops::Add::add) }
+        } else if option.path.is_ident("reduce") {
+            let list;
+            syn::parenthesized!(list in option.input);
+            let (identity, _) = (list.parse()?, list.parse::<Token![,]>()?);
+            let (combine, _) = (list.parse()?, list.parse::<Option<Token![,]>>()?);
+            Self::Reduce { identity, combine }
+        } else {
+            return Err(option.error(
+                "expected `for_each`, `sum`, `reduce(identity, combine)` or `launch_bounds(threads)`",
+            ));
+        };
+        Ok(())
+    }
+
+    /// The kernel that calls `function` for each index. Its first parameters match the function's.
+    pub fn rewrite(&self, function: &ItemFn) -> Result<ItemFn> {
+        if matches!(self, Self::Threads) {
+            return Ok(function.clone());
+        }
+        let mut signature = Signature { output: ReturnType::Default, ..function.sig.clone() };
+        let mut names = Vec::new();
+        let mut arguments = Vec::new();
+        for (index, input) in signature.inputs.iter_mut().enumerate() {
+            let FnArg::Typed(input) = input else { continue };
+            let name = match &*input.pat {
+                Pat::Ident(binding) => binding.ident.clone(),
+                _ => format_ident!("argument_{index}"),
+            };
+            *input.pat = parse_quote!(#name);
+            arguments.push(match &*input.ty.clone() {
+                _ if index == 0 => quote!(__index),
+                Type::Reference(to) if to.mutability.is_some() && matches!(self, Self::ForEach) => {
+                    let (element, short) = (&to.elem, format!("`{name}` is shorter than the loop"));
+                    *input.ty = parse_quote!(::cuda_std::view::Out<#element>);
+                    quote_spanned!(to.span()=> #name.mine().expect(#short))
+                }
+                _ => quote!(#name),
+            });
+            names.push(name);
+        }
+        let (Some(FnArg::Typed(first)), Some(count)) = (signature.inputs.first_mut(), names.first())
+        else {
+            return Err(Error::new_spanned(&signature.ident, "the first parameter is the index: `i: usize`"));
+        };
+        *first.ty = match self {
+            Self::ForEach => parse_quote!(::cuda_std::__private::Count),
+            _ => parse_quote!(usize),
+        };
+
+        let generics = function.sig.generics.params.iter().filter_map(|param| match param {
+            GenericParam::Type(param) => Some(&param.ident),
+            GenericParam::Const(param) => Some(&param.ident),
+            GenericParam::Lifetime(_) => None,
+        });
+        // In a block of its own, so that a parameter may have the function's name.
+        let ident = &function.sig.ident;
+        let one = quote!(({ #[inline(always)] #function #ident::<#(#generics),*> })(#(#arguments),*));
+        let body = match (self, &function.sig.output) {
+            (Self::Reduce { identity, combine }, ReturnType::Type(_, result)) => {
+                signature.inputs.push(parse_quote!(__earlier: &[#result]));
+                signature.inputs.push(parse_quote!(__partials: ::cuda_std::view::Out<#result>));
+                quote! {
+                    ::cuda_std::__private::reduce(#count, __earlier, __partials, #identity, #combine, |__index| #one)
+                }
+            }
+            _ => quote!(if let ::core::option::Option::Some(__index) = #count.mine() { #one }),
+        };
+        Ok(parse_quote!(#signature { #body }))
+    }
+
+    /// What the host's function returns, and how it makes that of `call`.
+    pub fn result(
+        &self,
+        signature: &Signature,
+        marker: &TokenStream,
+        call: &Ident,
+        count: Option<&Ident>,
+    ) -> (TokenStream, TokenStream) {
+        let private = quote!(::cuda_std::__private);
+        match (self, &signature.output) {
+            (Self::Reduce { identity, combine }, ReturnType::Type(_, result)) => (
+                quote!(#private::Reduction<#marker, impl #private::Arguments, #result>),
+                quote! {
+                    let parts: (#result, fn(#result, #result) -> #result) = (#identity, #combine);
+                    // SAFETY: `rewrite` put the two slices of partial results last.
+                    unsafe { #private::Reduction::__new(#call, #count, parts.0, parts.1) }
+                },
+            ),
+            _ => (quote!(#private::Call<#marker, impl #private::Arguments>), quote!(#call)),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Safe kernels: one definition becomes an entry point for the device and a call for the host.
+
+mod index_forms;
+mod instances;
+mod plain;
+mod types;
+
+pub use index_forms::Form;
+pub use instances::instances;
+pub use plain::derive_plain;
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Attribute, FnArg, GenericParam, Generics, ItemFn, Pat, Result, Visibility};
+
+use crate::kernel::{as_written, params};
+
+struct Kernel {
+    /// Takes every parameter, and runs once in each thread.
+    body: ItemFn,
+    /// Without lifetimes.
+    generics: Generics,
+    params: Vec<Param>,
+    source: u64,
+}
+
+struct Param {
+    name: String,
+    /// In the host's function; `None` if the host passes nothing.
+    binding: Option<Ident>,
+    written: String,
+    /// With `'static` for each lifetime.
+    ty: syn::Type,
+    /// `<Type as Parameter>`.
+    as_parameter: TokenStream,
+}
+
+pub fn expand(form: &Form, mut function: ItemFn) -> Result<TokenStream> {
+    let visibility = std::mem::replace(&mut function.vis, Visibility::Inherited);
+    let is_for_callers = |attribute: &Attribute| {
+        ["doc", "deprecated"].iter().any(|name| attribute.path().is_ident(name))
+    };
+    let (docs, attributes) = function.attrs.drain(..).partition::<Vec<_>, _>(is_for_callers);
+    function.attrs = attributes;
+    let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let conditions: TokenStream = conditions.map(ToTokens::to_token_stream).collect();
+
+    let kernel = Kernel::new(form.rewrite(&function)?)?;
+    let (ident, body) = (&function.sig.ident, &kernel.body);
+    let (shim, descriptor) = (kernel.shim(), kernel.descriptor());
+    let (generics, arguments, bounds) = kernel.generics.split_for_impl();
+    let name = ident.unraw().to_string();
+
+    let (marker, marker_type, registration) = if kernel.generics.params.is_empty() {
+        let registration = quote! {
+            #[cfg_attr(target_os = "cuda", unsafe(link_section = ".warpsmith.kernel"))]
+            #[cfg_attr(target_os = "cuda", unsafe(export_name = ::core::concat!("kernel ", ::core::module_path!(), "::", #name)))]
+            #[cfg_attr(not(target_os = "cuda"), allow(dead_code))]
+            static __DESCRIPTOR: ::cuda_std::__private::KernelDescriptor =
+                #descriptor.instance(#name, ::cuda_std::__private::Fingerprint::EMPTY);
+        };
+        (quote!(), quote!(::cuda_std::__private::NotGeneric), registration)
+    } else {
+        let registration = quote! {
+            unsafe impl #generics ::cuda_std::__private::Generic for #ident #arguments #bounds {
+                const DESCRIPTOR: ::cuda_std::__private::KernelDescriptor = #descriptor;
+            }
+        };
+        let marker = kernel.marker(&visibility);
+        (quote!(#conditions #marker), quote!(#ident #arguments), registration)
+    };
+    let launcher = kernel.launcher(form, &function, &marker_type);
+    Ok(quote! {
+        #(#docs)*
+        #conditions
+        #[allow(dead_code, clippy::too_many_arguments, clippy::type_complexity)]
+        #[inline]
+        #visibility #launcher
+
+        #marker
+
+        #conditions
+        #[allow(clippy::too_many_arguments)]
+        const _: () = {
+            #body
+            #shim
+            #registration
+        };
+    })
+}
+
+impl Kernel {
+    fn new(body: ItemFn) -> Result<Self> {
+        let mut generics = body.sig.generics.clone();
+        let kept = generics.params.into_iter();
+        generics.params = kept.filter(|it| !matches!(it, GenericParam::Lifetime(_))).collect();
+        let described = params(&body.sig, "'static")?.into_iter().zip(&body.sig.inputs);
+        let params = described.enumerate().map(|(index, (param, input))| {
+            let FnArg::Typed(input) = input else { unreachable!("`params` refuses `self`") };
+            let binding = match &*input.pat {
+                Pat::Ident(binding) => binding.ident.clone(),
+                _ => format_ident!("argument_{index}"),
+            };
+            let ty = types::with_static_lifetimes(param.ty)?;
+            Ok(Param {
+                name: param.name,
+                binding: (!types::takes_no_argument(&ty)).then_some(binding),
+                written: as_written(&input.ty),
+                as_parameter: quote_spanned!(ty.span()=> <#ty as ::cuda_std::__private::Parameter>),
+                ty,
+            })
+        });
+        let params = params.collect::<Result<_>>()?;
+        Ok(Self { source: hash(0, body.to_token_stream()), generics, params, body })
+    }
+
+    /// The type that stands for an instance. It has the kernel's name, so that errors show that.
+    fn marker(&self, visibility: &Visibility) -> TokenStream {
+        let ident = &self.body.sig.ident;
+        let types = self.generics.type_params().map(|param| &param.ident);
+        let params = self.generics.params.iter().map(|param| match param {
+            GenericParam::Type(param) => param.ident.to_token_stream(),
+            other => other.to_token_stream(),
+        });
+        let doc = format!("Names an instance of the kernel [`{ident}()`].");
+        quote! {
+            #[doc = #doc]
+            #[allow(non_camel_case_types, dead_code)]
+            #visibility struct #ident<#(#params),*> {
+                types: ::core::marker::PhantomData<fn(#(#types),*)>,
+            }
+        }
+    }
+
+    fn shape(&self) -> TokenStream {
+        let params = self.params.iter().map(|param| &param.as_parameter);
+        quote!(::cuda_std::__private::Shape::ANY #(.and(#params::SHAPE))*)
+    }
+
+    fn signature(&self) -> TokenStream {
+        let (name, source, shape) = (self.name(), self.source, self.shape());
+        let params = self.params.iter().map(|param| &param.as_parameter);
+        let constants = self.generics.const_params().map(|param| &param.ident);
+        quote! {
+            ::cuda_std::__private::Signature {
+                name: #name,
+                source: ::cuda_std::__private::Fingerprint(#source).text(::core::module_path!()),
+                layout: ::cuda_std::__private::Fingerprint::EMPTY
+                    #(.and(#params::LAYOUT))* #(.number(#constants as u64))*,
+                shape: #shape,
+            }
+        }
+    }
+
+    fn name(&self) -> String {
+        self.body.sig.ident.unraw().to_string()
+    }
+
+    /// The views borrow the shim's locals, so a kernel that asks for `'static` does not compile.
+    fn shim(&self) -> TokenStream {
+        let (generics, arguments, bounds) = self.generics.split_for_impl();
+        let (ident, turbofish, shape) = (&self.body.sig.ident, arguments.as_turbofish(), self.shape());
+        let params: Vec<_> = self.params.iter().map(|param| &param.as_parameter).collect();
+        let raws: Vec<_> = (self.params.iter().enumerate())
+            .map(|(index, param)| format_ident!("__{}_{index}", param.name))
+            .collect();
+        quote! {
+            #[allow(non_snake_case, clippy::missing_safety_doc, clippy::not_unsafe_ptr_arg_deref)]
+            unsafe extern "C" fn __warpsmith_shim #generics (#(#raws: *const #params::Raw),*) #bounds {
+                // SAFETY: the descriptor declares the same shape.
+                let __thread = unsafe { ::cuda_std::__private::this_thread(const { #shape }) };
+                // SAFETY: the entry point passes the arguments of a typed launch, once a thread.
+                #(let #raws = unsafe { #params::enter(::cuda_std::__private::borrow(&#raws), __thread) };)*
+                #ident #turbofish (#(#raws),*)
+            }
+        }
+    }
+
+    fn descriptor(&self) -> TokenStream {
+        let (ident, name, signature) = (&self.body.sig.ident, self.name(), self.signature());
+        let (_, arguments, _) = self.generics.split_for_impl();
+        let (turbofish, count) = (arguments.as_turbofish(), self.params.len());
+        let params = self.params.iter().map(|Param { name, written, ty, .. }| {
+            quote!(::cuda_std::__private::ParamDescriptor::of_safe::<#ty>(#name, #written))
+        });
+        let place = quote_spanned!(ident.span()=> line: ::core::line!(), column: ::core::column!(),);
+        quote! {
+            ::cuda_std::__private::KernelDescriptor {
+                name: ::cuda_std::__private::Str::new(#name),
+                shim: __warpsmith_shim #turbofish as *const (),
+                function: #ident #turbofish as *const (),
+                params: const { &[#(#params),*] as &[::cuda_std::__private::ParamDescriptor; #count] }.as_ptr(),
+                param_count: #count,
+                file: ::cuda_std::__private::Str::new(::core::file!()),
+                #place
+                max_threads: 0,
+                min_blocks: 0,
+                safe: ::cuda_std::__private::SafeDescriptor::new(#signature),
+            }
+        }
+    }
+
+    fn launcher(&self, form: &Form, written: &ItemFn, marker: &TokenStream) -> TokenStream {
+        let (ident, signature) = (&written.sig.ident, self.signature());
+        let (generics, _, bounds) = self.generics.split_for_impl();
+        let params = &self.params[..written.sig.inputs.len()];
+        let inputs = params.iter().enumerate().filter_map(|(index, Param { binding, as_parameter, .. })| {
+            let binding = binding.as_ref()?;
+            if index == 0 && !matches!(form, Form::Threads) {
+                return Some(quote!(#binding: usize));
+            }
+            Some(quote!(#binding: impl ::cuda_std::__private::Argument<#as_parameter::Kind>))
+        });
+        let arguments = params.iter().rfold(quote!(()), |rest, Param { name, binding, ty, .. }| {
+            let argument = binding.as_ref().map_or(quote!(()), ToTokens::to_token_stream);
+            quote!(::cuda_std::__private::Bind(::core::marker::PhantomData::<fn(#ty)>, #name, #argument, #rest))
+        });
+        let call = Ident::new("call", Span::mixed_site());
+        let count = params.first().and_then(|param| param.binding.as_ref());
+        let (result, finish) = form.result(&written.sig, marker, &call, count);
+        quote! {
+            fn #ident #generics (#(#inputs),*) -> #result #bounds {
+                let #call = #arguments;
+                // SAFETY: signature and arguments come from one list of parameters.
+                let #call = unsafe { ::cuda_std::__private::Call::__new(const { #signature }, #call) };
+                #finish
+            }
+        }
+    }
+}
+
+/// Goes token by token, since two compilers may space the same stream differently.
+fn hash(mut state: u64, tokens: TokenStream) -> u64 {
+    let mix = |state: u64, byte: u8| (state ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    for token in tokens {
+        state = match token {
+            TokenTree::Group(group) => hash(mix(state, group.delimiter() as u8), group.stream()),
+            leaf => leaf.to_string().bytes().fold(state, mix),
+        };
+        state = mix(state, 0xff);
+    }
+    state
+}

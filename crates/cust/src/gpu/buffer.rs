@@ -1,0 +1,214 @@
+//! Buffers on the device and in pinned host memory, and copies between them.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, RangeBounds};
+use std::sync::Arc;
+
+use super::storage::{Storage, Use};
+use super::work::{Address, Work};
+use super::{Gpu, Plain, Result, Rows, RowsMut, Slice, SliceMut, invalid};
+use crate::memory::DevicePointer;
+use crate::memory::registry::Kind;
+use crate::resource::lock;
+
+/// Says that a [`Buffer`] is in device memory.
+#[derive(Debug)]
+pub enum OnDevice {}
+
+/// Says that a [`Buffer`] is in pinned host memory.
+#[derive(Debug)]
+pub enum OnHost {}
+
+/// Values that kernels can use. Reading or dropping it waits for the work that is still to use it.
+pub struct Buffer<T, Place = OnDevice> {
+    pub(super) storage: Arc<Storage>,
+    pub(super) start: u64,
+    len: usize,
+    holds: PhantomData<(T, Place)>,
+}
+
+/// A buffer in pinned host memory. [`Gpu::copy`] moves it without holding up the host, and a kernel
+/// can also use it where it is.
+pub type HostBuffer<T> = Buffer<T, OnHost>;
+
+impl Gpu {
+    /// A buffer with a copy of `values`. It waits for the stream.
+    pub fn upload<T: Plain>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.allocate(Kind::Device, values.len())?;
+        self.write(values, &mut buffer).map(|()| buffer)
+    }
+
+    /// A buffer of `len` values whose bytes are all zero.
+    pub fn zeros<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = self.allocate(Kind::Device, len)?;
+        self.clear(&mut buffer).map(|()| buffer)
+    }
+
+    /// Like [`zeros`](Self::zeros), in pinned host memory.
+    pub fn host_zeros<T: Plain>(&self, len: usize) -> Result<HostBuffer<T>> {
+        let buffer = self.allocate(Kind::Pinned, len)?;
+        // SAFETY: just allocated with this length.
+        unsafe { (buffer.start as *mut T).write_bytes(0, len) };
+        Ok(buffer)
+    }
+
+    fn allocate<T, Place>(&self, kind: Kind, len: usize) -> Result<Buffer<T, Place>> {
+        let (storage, start) = Storage::allocate::<T>(&self.shared, kind, len)?;
+        lock(&storage.pending).writer = self.lane;
+        Ok(Buffer { storage, start, len, holds: PhantomData })
+    }
+
+    /// Queues setting every byte to zero.
+    pub fn clear<'a, T: Plain>(&self, values: impl Into<SliceMut<'a, T>>) -> Result {
+        let values = values.into();
+        self.submit(&Work::Zero { start: values.start, bytes: values.bytes() }, &[values.usage()])
+    }
+
+    /// Queues a copy between buffers or slices of the same length.
+    pub fn copy<'a, T: Plain>(&self, from: impl Into<Slice<'a, T>>, to: impl Into<SliceMut<'a, T>>) -> Result {
+        let (from, to) = (from.into(), to.into());
+        check_lengths(from.len(), to.len())?;
+        let work = Work::Copy { from: from.address(), to: to.address(), bytes: to.bytes() };
+        self.submit(&work, &[from.usage(), to.usage()])
+    }
+
+    /// Overwrites a buffer or a slice with as many `values`. It waits for the stream.
+    pub fn write<'a, T: Plain>(&self, values: &[T], to: impl Into<SliceMut<'a, T>>) -> Result {
+        let to = to.into();
+        check_lengths(values.len(), to.len())?;
+        super::graph::refuse_while_recording("a copy from a slice of the host's")?;
+        let from = Address::Host(values.as_ptr() as u64);
+        let work = Work::Copy { from, to: Address::Device(to.start), bytes: to.bytes() };
+        let queued = self.submit(&work, &[to.usage()]);
+        // The copy must be over before `values` is given back.
+        self.shared.outlast(self.lane, u64::MAX);
+        queued
+    }
+}
+
+fn check_lengths(from: usize, to: usize) -> Result {
+    if from == to {
+        return Ok(());
+    }
+    Err(invalid("copying", format!("the source has {from} values, and the destination {to}")))
+}
+
+impl<T: Plain, Access> Slice<'_, T, Access> {
+    /// Waits for the work that writes these values, and copies them to the host.
+    ///
+    /// If a kernel of that stream has panicked, this returns its report.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let (shared, lane) = (&self.storage.shared, self.storage.writer());
+        shared.wait_for_lane(lane)?;
+        let mut values = Vec::<T>::with_capacity(self.len());
+        let (from, to) = (Address::Device(self.start), Address::Host(values.as_mut_ptr() as u64));
+        let (work, usage) = (Work::Copy { from, to, bytes: self.bytes() }, Use { writes: false, ..self.usage() });
+        // SAFETY: the vector has the room, and is kept until the stream has been waited for.
+        let queued = shared.queue(lane, &[usage], false, |stream| unsafe { work.queue(stream) });
+        shared.wait_for_lane(lane).and(queued)?;
+        // SAFETY: just copied, and any bytes are a valid `T`.
+        unsafe { values.set_len(self.len()) };
+        Ok(values)
+    }
+}
+
+impl<T: Plain, Place> Buffer<T, Place> {
+    /// The number of values.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no values.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A copy on the host; see [`Slice::to_vec`].
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.slice(..).to_vec()
+    }
+
+    /// A part, to read. Panics if the range is out of bounds.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Slice<'_, T> {
+        Slice::from(self).slice(range)
+    }
+
+    /// A part, to write. Panics if the range is out of bounds.
+    #[track_caller]
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> SliceMut<'_, T> {
+        SliceMut::from(self).slice(range)
+    }
+
+    /// The values as rows, to read. Panics unless they are whole rows of `width`.
+    #[track_caller]
+    pub fn rows(&self, width: usize) -> Rows<'_, T> {
+        self.slice(..).rows(width)
+    }
+
+    /// The values as rows, to write. Panics unless they are whole rows of `width`.
+    #[track_caller]
+    pub fn rows_mut(&mut self, width: usize) -> RowsMut<'_, T> {
+        self.slice_mut(..).rows_mut(width)
+    }
+
+    /// The address, for `unsafe` launches and other libraries. The buffer does not see their work.
+    pub fn as_device_ptr(&self) -> DevicePointer<T> {
+        DevicePointer::from_raw(self.start)
+    }
+}
+
+impl<T: Plain> HostBuffer<T> {
+    /// Waits for the work that uses this buffer, but not for later work, and lends its values.
+    pub fn read(&self) -> Result<impl Deref<Target = [T]>> {
+        lock(&self.storage.pending).host_readers += 1;
+        let loan = Loan { buffer: self, is_exclusive: false };
+        self.storage.shared.wait_for_pinned(&self.storage).map(|()| loan)
+    }
+
+    /// Like [`read`](Self::read), to change the values.
+    pub fn write(&mut self) -> Result<impl DerefMut<Target = [T]>> {
+        let mut pending = lock(&self.storage.pending);
+        // Any earlier loan has been forgotten.
+        (pending.host_readers, pending.host_writes) = (0, true);
+        drop(pending);
+        let loan = Loan { buffer: self, is_exclusive: true };
+        self.storage.shared.wait_for_pinned(&self.storage).map(|()| loan)
+    }
+}
+
+/// While it lives, a graph that would conflict with it cannot be replayed.
+struct Loan<'a, T> {
+    buffer: &'a HostBuffer<T>,
+    is_exclusive: bool,
+}
+
+impl<T> Deref for Loan<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: earlier work has finished, and none that writes can be queued.
+        unsafe { std::slice::from_raw_parts(self.buffer.start as *const T, self.buffer.len) }
+    }
+}
+
+impl<T> DerefMut for Loan<'_, T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: only `write` exposes this, with the buffer to itself, and no work can be queued.
+        unsafe { std::slice::from_raw_parts_mut(self.buffer.start as *mut T, self.buffer.len) }
+    }
+}
+
+impl<T> Drop for Loan<'_, T> {
+    fn drop(&mut self) {
+        let mut pending = lock(&self.buffer.storage.pending);
+        if self.is_exclusive { pending.host_writes = false } else { pending.host_readers -= 1 }
+    }
+}
+
+impl<T, Place> fmt::Debug for Buffer<T, Place> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffer").field("len", &self.len).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,47 @@
+//! Setting constant memory.
+
+use std::ffi::CString;
+
+use cust_core::abi::PATH_SEPARATOR;
+
+use super::graph::refuse_while_recording;
+use super::{Constant, Gpu, Plain, Result, invalid};
+use crate::error::as_report;
+
+impl Gpu {
+    /// Sets a value in constant memory, for all later launches on all of this `Gpu`'s streams.
+    ///
+    /// It first waits for those streams. Pass a value that changes often as an argument instead.
+    pub fn set<T: Plain>(&self, constant: &'static Constant<T>, value: &T) -> Result {
+        refuse_while_recording("setting a constant")?;
+        let ((symbol, layout), state) = (constant.__identity(), self.shared.lock());
+        let in_ptx = CString::new(symbol.replace("::", PATH_SEPARATOR)).expect("a path has no NUL");
+        state.wait_for_all()?;
+        let (context, stream) = (&self.shared.context, self.stream.as_inner());
+        let mut is_set = false;
+        for module in &state.kernels.modules {
+            let Ok(found) = as_report(|| module.get_global::<u64>(&in_ptx)) else { continue };
+            let (start, mut theirs) = (found.as_device_ptr().as_raw(), 0u64);
+            // SAFETY: the static starts with its fingerprint, and the copy is waited for.
+            as_report(|| unsafe {
+                context.call(|it| it.cuMemcpyDtoHAsync_v2((&raw mut theirs).cast(), start, 8, stream))?;
+                self.stream.synchronize()
+            })?;
+            if theirs == layout.0 {
+                let (to, from) = (start + Constant::<T>::VALUE_OFFSET as u64, std::ptr::from_ref(value));
+                // SAFETY: the static holds a `T` there, no kernel runs, and the copy is waited for.
+                as_report(|| unsafe {
+                    context.call(|it| it.cuMemcpyHtoDAsync_v2(to, from.cast(), size_of::<T>(), stream))?;
+                    self.stream.synchronize()
+                })?;
+                is_set = true;
+            }
+        }
+        if is_set {
+            return Ok(());
+        }
+        let name = symbol.split_once("::").map_or(symbol, |(_, path)| path);
+        let detail = "no kernel in the PTX reads it, or the PTX was built with another type for it";
+        Err(invalid(&format!("setting the constant `{name}`"), detail))
+    }
+}

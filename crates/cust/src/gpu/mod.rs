@@ -1,0 +1,131 @@
+//! The safe host API: typed launches, and buffers that keep track of the work that uses them.
+//!
+//! A launch returns at once. Later work that uses the same buffers is ordered after it, on any
+//! stream, and the host waits only to read. `docs/kernels.md` is the guide.
+
+mod buffer;
+mod constant;
+mod graph;
+mod grid;
+mod image;
+mod kernels;
+mod reduce;
+mod storage;
+mod streams;
+mod view;
+mod work;
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+pub use buffer::{Buffer, HostBuffer, OnDevice, OnHost};
+pub use cust_core::Plain;
+pub use cust_core::safe::{Argument, Arguments, Call, Constant, Listed, Reduction};
+pub use graph::Graph;
+pub use image::{Image, Pixel};
+pub use view::{Reading, Rows, RowsMut, Slice, SliceMut, Writing};
+
+use self::streams::Shared;
+use self::work::Step;
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{CudaError, ErrorReport, as_report};
+use crate::module::Module;
+use crate::resource::lock;
+use crate::stream::Stream;
+
+/// The result of the safe API. A failure is returned as its full report, and is not printed.
+pub type Result<T = (), E = ErrorReport> = std::result::Result<T, E>;
+
+/// A device with kernels loaded, and one stream of work on it.
+pub struct Gpu {
+    shared: Arc<Shared>,
+    /// The stream's index among those that share the kernels.
+    lane: usize,
+    stream: Arc<Stream>,
+    /// Where work goes instead of the stream, inside [`Gpu::record`].
+    recording: Option<Mutex<Vec<Step>>>,
+    /// Room for the partial results of reductions.
+    partials: Mutex<reduce::Room>,
+}
+
+impl Gpu {
+    /// Loads the PTX of a kernel crate on the first device.
+    pub fn open(ptx: &str) -> Result<Self> {
+        Self::open_on(as_report(|| Device::get_device(0))?, ptx)
+    }
+
+    /// Loads the PTX of a kernel crate on `device`.
+    pub fn open_on(device: Device, ptx: &str) -> Result<Self> {
+        let context = as_report(|| Context::new(device))?;
+        Self::with_module(as_report(|| Module::from_ptx(ptx, &[]))?).inspect(|_| drop(context))
+    }
+
+    /// Takes over a module, such as one from [`Module::from_best_ptx`].
+    pub fn with_module(module: Module) -> Result<Self> {
+        let shared = Arc::new(Shared::new(module.context().clone()));
+        shared.lock().kernels.add(module)?;
+        Self::with_new_stream(shared)
+    }
+
+    /// Loads another kernel crate's PTX, whose kernels can then use the same buffers.
+    pub fn load(&self, ptx: &str) -> Result {
+        let module = self.shared.in_context(|| Module::from_ptx(ptx, &[]))?;
+        self.shared.lock().kernels.add(module)
+    }
+
+    /// The same kernels and buffers with another stream, whose work can overlap with this one's.
+    pub fn new_stream(&self) -> Result<Self> {
+        graph::refuse_while_recording("making a stream")?;
+        Self::with_new_stream(self.shared.clone())
+    }
+
+    fn with_new_stream(shared: Arc<Shared>) -> Result<Self> {
+        let (lane, stream) = shared.open_lane()?;
+        Ok(Self { shared, lane, stream, recording: None, partials: Mutex::default() })
+    }
+
+    /// Queues a kernel, as in `gpu.launch(kernels::add(&a, &b, &mut sum))`.
+    ///
+    /// If the kernel panics, the next call that waits for this stream returns the report.
+    #[inline]
+    pub fn launch<K: Listed<Crate>, Crate>(&self, call: Call<K, impl Arguments>) -> Result {
+        let (signature, arguments, asked) = call.__parts();
+        let kernel = self.shared.lock().kernels.find(signature, K::INSTANCE)?;
+        self.queue_launch(kernel, |sink| arguments.pass_all(sink), asked)
+    }
+
+    /// Waits for this stream's work, and reports a failure of any of it.
+    pub fn synchronize(&self) -> Result {
+        self.shared.wait_for_lane(self.lane)
+    }
+
+    /// The stream itself, for events and for `unsafe` launches. Buffers do not see such work.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// The device.
+    pub fn device(&self) -> Device {
+        self.shared.context.device()
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        if self.recording.is_none() {
+            self.shared.close_lane(self.lane);
+        }
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gpu").field("device", &self.device()).finish_non_exhaustive()
+    }
+}
+
+#[cold]
+fn invalid(operation: &str, detail: impl AsRef<str>) -> ErrorReport {
+    ErrorReport::new(CudaError::InvalidValue, operation).with(detail)
+}

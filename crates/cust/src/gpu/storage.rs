@@ -1,0 +1,100 @@
+//! An allocation, with the latest work of each stream that uses it.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+use super::Result;
+use super::streams::Shared;
+use crate::event::{Event, EventFlags};
+use crate::memory::registry::{self, Kind};
+use crate::resource::lock;
+
+/// Streams that a buffer can meet without allocating.
+const USUAL_LANES: usize = 8;
+
+pub struct Storage {
+    pub shared: Arc<Shared>,
+    /// Locked only briefly, and after the lock of `shared` where both are held.
+    pub pending: Mutex<Pending>,
+    /// For pinned memory: follows its latest use, so that the host need not wait for later work.
+    pub last_use: Option<Event>,
+    _memory: Box<dyn Any + Send + Sync>,
+}
+
+#[derive(Clone)]
+pub struct Use {
+    pub storage: Arc<Storage>,
+    pub writes: bool,
+}
+
+impl Use {
+    /// For a caller that has borrowed the memory, so that no loan which conflicts can be alive.
+    pub fn end_forgotten_loans(&self) {
+        if self.storage.last_use.is_some() {
+            let mut pending = lock(&self.storage.pending);
+            pending.host_writes = false;
+            if self.writes {
+                pending.host_readers = 0;
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Pending {
+    /// By lane.
+    pub latest: Vec<Latest>,
+    /// The lane of the latest write.
+    pub writer: usize,
+    /// The borrows that the host has of pinned memory.
+    pub host_readers: usize,
+    pub host_writes: bool,
+}
+
+/// Numbers of a lane's work; 0 for none.
+#[derive(Clone, Copy, Default)]
+pub struct Latest {
+    pub any: u64,
+    pub write: u64,
+}
+
+struct Allocation(Option<(u64, Kind)>);
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Some((address, kind)) = self.0 {
+            // SAFETY: its storage owned it, and has waited for all work on it.
+            unsafe { registry::free_quietly(address, kind) }
+        }
+    }
+}
+
+impl Storage {
+    /// Uninitialised room for `len` values, and its address.
+    pub fn allocate<T>(shared: &Arc<Shared>, kind: Kind, len: usize) -> Result<(Arc<Self>, u64)> {
+        super::graph::refuse_while_recording("allocating")?;
+        let new_event = || shared.in_context(|| Event::new(EventFlags::DISABLE_TIMING));
+        let last_use = (kind == Kind::Pinned).then(new_event).transpose()?;
+        let address = shared.in_context(|| registry::allocate::<T>(kind, len))?;
+        let memory = Allocation((len > 0 && size_of::<T>() > 0).then_some((address, kind)));
+        Ok((Self::new(shared, memory, last_use), address))
+    }
+
+    pub fn new(shared: &Arc<Shared>, memory: impl Any + Send + Sync, last_use: Option<Event>) -> Arc<Self> {
+        let pending = Pending { latest: Vec::with_capacity(USUAL_LANES), ..Pending::default() };
+        Arc::new(Self { shared: shared.clone(), pending: pending.into(), last_use, _memory: Box::new(memory) })
+    }
+
+    pub fn writer(&self) -> usize {
+        lock(&self.pending).writer
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        let latest = std::mem::take(&mut lock(&self.pending).latest);
+        for (lane, latest) in latest.into_iter().enumerate() {
+            self.shared.outlast(lane, latest.any);
+        }
+    }
+}

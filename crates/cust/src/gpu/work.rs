@@ -1,0 +1,152 @@
+//! One piece of a stream's work, in a form that can be run now or kept for a graph.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use cust_core::safe::{Cover, Sink};
+
+use super::grid::Needs;
+use super::kernels::Kernel;
+use super::storage::{Storage, Use};
+use super::{Gpu, Result, invalid};
+use crate::error::CudaResult;
+use crate::function::GridSize;
+use crate::resource::lock;
+use crate::stream::Stream;
+
+thread_local! {
+    /// Kept between launches, so that a launch allocates nothing.
+    static SPARE: Cell<(Packed, Vec<Use>)> = Cell::default();
+    static POINTERS: Cell<Vec<*mut c_void>> = Cell::default();
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub work: Work,
+    pub uses: Vec<Use>,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    Launch { kernel: Arc<Kernel>, grid: GridSize, arguments: Packed },
+    Copy { from: Address, to: Address, bytes: usize },
+    Zero { start: u64, bytes: usize },
+}
+
+#[derive(Clone, Copy)]
+pub enum Address {
+    Host(u64),
+    Device(u64),
+}
+
+/// Launch arguments, one after the other.
+#[derive(Clone, Default)]
+pub struct Packed {
+    bytes: Vec<MaybeUninit<u8>>,
+    starts: Vec<usize>,
+}
+
+impl Work {
+    /// # Safety
+    ///
+    /// The memory must be alive and free of conflicting work until this has run.
+    pub unsafe fn queue(&self, stream: &Stream) -> CudaResult<()> {
+        let (context, raw) = (stream.context(), stream.as_inner());
+        // SAFETY: the caller's promise; a launch's arguments are those of its kernel.
+        unsafe {
+            match *self {
+                Self::Copy { bytes: 0, .. } | Self::Zero { bytes: 0, .. } => Ok(()),
+                Self::Zero { start, bytes } => context.call(|it| it.cuMemsetD8Async(start, 0, bytes, raw)),
+                Self::Copy { from, to, bytes } => context.call(|driver| match (from, to) {
+                    (Address::Host(from), Address::Device(to)) => {
+                        driver.cuMemcpyHtoDAsync_v2(to, from as *const _, bytes, raw)
+                    }
+                    (Address::Device(from), Address::Host(to)) => {
+                        driver.cuMemcpyDtoHAsync_v2(to as *mut _, from, bytes, raw)
+                    }
+                    // Pinned memory is mapped at its own address.
+                    (Address::Device(from) | Address::Host(from), Address::Device(to) | Address::Host(to)) => {
+                        driver.cuMemcpyDtoDAsync_v2(to, from, bytes, raw)
+                    }
+                }),
+                Self::Launch { ref kernel, grid, ref arguments } => {
+                    let function = kernel.module.get_function(&kernel.name)?;
+                    let (mut pointers, base) = (POINTERS.take(), arguments.bytes.as_ptr().cast_mut());
+                    pointers.clear();
+                    pointers.extend(arguments.starts.iter().map(|&start| base.add(start).cast()));
+                    let result = stream.launch(&function, grid, kernel.block, 0, &pointers);
+                    POINTERS.set(pointers);
+                    result
+                }
+            }
+        }
+    }
+}
+
+struct Collector {
+    arguments: Packed,
+    uses: Vec<Use>,
+    needs: Needs,
+}
+
+impl Sink for Collector {
+    fn bytes(&mut self, value: &[MaybeUninit<u8>]) {
+        let Packed { bytes, starts } = &mut self.arguments;
+        if !value.is_empty() {
+            bytes.resize(bytes.len().next_multiple_of(16), MaybeUninit::new(0));
+            starts.push(bytes.len());
+            bytes.extend_from_slice(value);
+        }
+    }
+
+    fn uses(&mut self, memory: &dyn Any, writes: bool) {
+        let storage: &Arc<Storage> = memory.downcast_ref().expect("only this crate's views use memory");
+        self.uses.push(Use { storage: storage.clone(), writes });
+    }
+
+    fn cover(&mut self, parameter: &'static str, cover: Cover) {
+        self.needs.add(parameter, cover);
+    }
+}
+
+impl Gpu {
+    pub(super) fn queue_launch(&self, kernel: Arc<Kernel>, pass: impl FnOnce(&mut dyn Sink), asked: Cover) -> Result {
+        let (arguments, uses) = SPARE.take();
+        let mut collector = Collector { arguments, uses, needs: Needs::default() };
+        pass(&mut collector);
+        collector.needs.add("", asked);
+        self.queue_collected(kernel, collector)
+    }
+
+    fn queue_collected(&self, kernel: Arc<Kernel>, collector: Collector) -> Result {
+        let Collector { arguments, mut uses, needs } = collector;
+        let refuse = |detail| invalid(&format!("launching `{}`", kernel.name), detail);
+        let Some(grid) = needs.grid(&kernel).map_err(refuse)? else { return Ok(()) };
+        let work = Work::Launch { kernel, grid, arguments };
+        let result = self.submit(&work, &uses);
+        if let Work::Launch { mut arguments, .. } = work {
+            arguments.bytes.clear();
+            arguments.starts.clear();
+            uses.clear();
+            SPARE.set((arguments, uses));
+        }
+        result
+    }
+
+    /// `uses` must name all the memory that `work` touches, which the caller has borrowed.
+    pub(super) fn submit(&self, work: &Work, uses: &[Use]) -> Result {
+        uses.iter().for_each(Use::end_forgotten_loans);
+        let Some(recording) = &self.recording else {
+            super::graph::refuse_while_recording("work on another `Gpu` than the closure's")?;
+            let can_panic = matches!(work, Work::Launch { .. });
+            // SAFETY: the work is ordered after all that conflicts with `uses`, which outlive it.
+            return self.shared.queue(self.lane, uses, can_panic, |stream| unsafe { work.queue(stream) });
+        };
+        self.shared.check_owner(uses)?;
+        lock(recording).push(Step { work: work.clone(), uses: uses.to_vec() });
+        Ok(())
+    }
+}

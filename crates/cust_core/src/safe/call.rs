@@ -1,0 +1,207 @@
+//! The host's side of a parameter, and the call that holds them all.
+
+use core::any::Any;
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use super::{Cover, Fingerprint, Parameter, Shape, kind};
+use crate::Plain;
+use crate::abi::KernelDescriptor;
+
+/// What both builds of a kernel must agree on.
+#[derive(Clone, Copy, Debug)]
+pub struct Signature {
+    pub name: &'static str,
+    /// Of its module's path and its tokens.
+    pub source: Fingerprint,
+    /// Of its parameters' layouts and its constant arguments.
+    pub layout: Fingerprint,
+    pub shape: Shape,
+}
+
+/// Collects one launch.
+pub trait Sink {
+    /// One launch argument.
+    fn bytes(&mut self, bytes: &[MaybeUninit<u8>]);
+    /// Memory that the launch uses; `cust` knows the type.
+    fn uses(&mut self, memory: &dyn Any, writes: bool);
+    fn cover(&mut self, parameter: &'static str, cover: Cover);
+}
+
+impl dyn Sink + '_ {
+    #[inline]
+    pub fn value<T: Copy>(&mut self, value: &T) {
+        let start = core::ptr::from_ref(value).cast();
+        // SAFETY: any value can be viewed as bytes that may be uninitialised.
+        self.bytes(unsafe { core::slice::from_raw_parts(start, size_of::<T>()) });
+    }
+}
+
+/// What the host can pass for a parameter of kind `Kind`.
+///
+/// # Safety
+///
+/// `pass` must give the raw form of that kind, and name all the memory behind it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not fit this parameter of the kernel",
+    label = "the kernel takes `{Kind}` here",
+    note = "pass `&buffer` for an input, `&mut buffer` for an output, and `buffer.rows(width)` or `buffer.rows_mut(width)` for rows",
+    note = "a parameter whose type is named `Block`, `Block2` or `Grid` takes no argument; give a type of your own with such a name an alias"
+)]
+pub unsafe trait Argument<Kind> {
+    /// Returns its rows and columns.
+    #[doc(hidden)]
+    fn pass(&self, sink: &mut dyn Sink) -> [usize; 2];
+}
+
+// SAFETY: the raw form is the value.
+unsafe impl<T: Copy> Argument<kind::Value<T>> for T {
+    #[inline]
+    fn pass(&self, sink: &mut dyn Sink) -> [usize; 2] {
+        sink.value(self);
+        [1, 1]
+    }
+}
+
+// SAFETY: the raw form is the count.
+unsafe impl Argument<kind::Count> for usize {
+    #[inline]
+    fn pass(&self, sink: &mut dyn Sink) -> [usize; 2] {
+        sink.value(self);
+        [1, *self]
+    }
+}
+
+// SAFETY: there is no raw form.
+unsafe impl Argument<kind::Nothing> for () {
+    #[inline]
+    fn pass(&self, _: &mut dyn Sink) -> [usize; 2] {
+        [0, 0]
+    }
+}
+
+/// The arguments of one [`Call`].
+pub trait Arguments {
+    #[doc(hidden)]
+    fn pass_all(&self, sink: &mut dyn Sink);
+}
+
+/// The argument `A` of the parameter `P`, followed by the rest.
+pub struct Bind<P, A, Rest>(pub PhantomData<fn(P)>, pub &'static str, pub A, pub Rest);
+
+impl Arguments for () {
+    fn pass_all(&self, _: &mut dyn Sink) {}
+}
+
+impl<P: Parameter, A: Argument<P::Kind>, Rest: Arguments> Arguments for Bind<P, A, Rest> {
+    #[inline]
+    fn pass_all(&self, sink: &mut dyn Sink) {
+        let Self(_, name, argument, rest) = self;
+        let size = argument.pass(sink);
+        sink.cover(name, P::cover(size));
+        rest.pass_all(sink);
+    }
+}
+
+/// A generic kernel with its generic arguments.
+///
+/// # Safety
+///
+/// Only `#[kernel]` implements this.
+pub unsafe trait Generic {
+    const DESCRIPTOR: KernelDescriptor;
+}
+
+/// A kernel that is in the PTX of the crate `Crate`, which rustc works out.
+///
+/// A function that launches a generic kernel for its own type parameters repeats this bound.
+///
+/// # Safety
+///
+/// Only `cuda_std::instances!` implements this.
+#[diagnostic::on_unimplemented(
+    message = "no kernel crate lists the instance `{Self}`",
+    label = "this instance is not in the PTX",
+    note = "add to the kernel crate: `cuda_std::instances!({Self});`"
+)]
+pub unsafe trait Listed<Crate> {
+    #[doc(hidden)]
+    const INSTANCE: Fingerprint;
+}
+
+/// Stands for every kernel that has no generic parameters.
+pub struct NotGeneric;
+
+// SAFETY: such a kernel describes itself.
+unsafe impl Listed<()> for NotGeneric {
+    const INSTANCE: Fingerprint = Fingerprint::EMPTY;
+}
+
+/// A kernel with its arguments, as its function returns it on the host. `Gpu::launch` runs it.
+///
+/// The grid covers all of the kernel's outputs. A kernel with none, but with a `Grid`, gets as
+/// many blocks as the device runs at once.
+#[must_use = "nothing runs until this is given to `Gpu::launch`"]
+pub struct Call<K, A> {
+    kernel: PhantomData<fn(K)>,
+    signature: Signature,
+    arguments: A,
+    asked: Cover,
+}
+
+impl<K, A: Arguments> Call<K, A> {
+    /// Makes the grid have at least `count` threads, whatever the outputs need.
+    pub fn threads(self, count: usize) -> Self {
+        Self { asked: Cover::Threads(count), ..self }
+    }
+
+    /// Makes the grid of a 2D kernel have at least this many rows and columns of threads.
+    pub fn threads_2d(self, rows: usize, cols: usize) -> Self {
+        Self { asked: Cover::Threads2([rows, cols]), ..self }
+    }
+
+    /// # Safety
+    ///
+    /// `arguments` must be those of the kernel with this signature.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __new(signature: Signature, arguments: A) -> Self {
+        Self { kernel: PhantomData, signature, arguments, asked: Cover::Nothing }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn __parts(&self) -> (Signature, &dyn Arguments, Cover) {
+        (self.signature, &self.arguments, self.asked)
+    }
+}
+
+/// A reduction with its arguments, as its function returns it on the host. `Gpu::reduce` runs it.
+#[must_use = "nothing runs until this is given to `Gpu::reduce`"]
+pub struct Reduction<K, A, T> {
+    call: Call<K, A>,
+    count: usize,
+    identity: T,
+    combine: fn(T, T) -> T,
+}
+
+#[doc(hidden)]
+impl<K, A, T: Plain> Reduction<K, A, T> {
+    /// # Safety
+    ///
+    /// `call` must lack just its last two arguments: an input of `T`, and an `Out<T>`.
+    pub unsafe fn __new(call: Call<K, A>, count: usize, identity: T, combine: fn(T, T) -> T) -> Self {
+        Self { call, count, identity, combine }
+    }
+
+    /// # Safety
+    ///
+    /// The call must not be launched without its last two arguments.
+    pub unsafe fn __call(&self) -> (&Call<K, A>, usize) {
+        (&self.call, self.count)
+    }
+
+    pub fn __finish(&self, partials: &[T]) -> T {
+        partials.iter().copied().fold(self.identity, self.combine)
+    }
+}

@@ -1,0 +1,17 @@
+//! How a safe kernel's signature becomes a typed call.
+//!
+//! Each parameter type is a [`Parameter`], which says what the kernel sees and names a [`kind`].
+//! `cust` implements [`Argument`] of that kind for its buffers. `#[kernel]` pairs the two in a
+//! [`Call`], so a kernel crate needs no `cust`.
+
+mod call;
+mod constant;
+mod fingerprint;
+mod parameter;
+
+pub use call::{
+    Argument, Arguments, Bind, Call, Generic, Listed, NotGeneric, Reduction, Signature, Sink,
+};
+pub use constant::Constant;
+pub use fingerprint::Fingerprint;
+pub use parameter::{Cover, Element, Parameter, RawRows, RawSlice, Shape, Thread, kind};

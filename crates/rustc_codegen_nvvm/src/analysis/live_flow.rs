@@ -1,0 +1,107 @@
+//! A function's control flow without its panics, and where its branches join again.
+
+use std::collections::{HashMap, HashSet};
+
+use super::control_flow::{ControlFlow, immediate_dominators};
+use super::synchronisation::group_of;
+use crate::ir::{Block, Opcode, Value};
+
+pub struct LiveFlow {
+    /// The blocks that do not merely lead to a panic, each before its successors but for loops.
+    pub order: Vec<Block>,
+    successors: HashMap<Block, Vec<Block>>,
+    /// The first block that every path from this one passes, unless that is the function's end.
+    joins: HashMap<Block, Block>,
+}
+
+impl LiveFlow {
+    pub fn new(function: Value) -> Self {
+        let mut order = ControlFlow::new(function).order;
+        let mut doomed = HashSet::new();
+        for &block in order.iter().rev() {
+            let only_panics = !block.terminator().is(Opcode::LLVMRet)
+                && block.successors().iter().all(|next| doomed.contains(next));
+            if only_panics && block.instructions().into_iter().all(|it| group_of(it).is_none()) {
+                doomed.insert(block);
+            }
+        }
+        order.retain(|block| !doomed.contains(block));
+        let live_successors = |&block: &Block| {
+            let (mut successors, mut seen) = (block.successors(), HashSet::new());
+            successors.retain(|&next| !doomed.contains(&next) && seen.insert(next));
+            (block, successors)
+        };
+        let successors = order.iter().map(live_successors).collect();
+        let mut flow = Self { order, successors, joins: HashMap::new() };
+        flow.joins = flow.find_joins();
+        flow
+    }
+
+    pub fn is_live(&self, block: Block) -> bool {
+        self.successors.contains_key(&block)
+    }
+
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.successors[&block]
+    }
+
+    pub fn instructions(&self) -> Vec<Value> {
+        self.order.iter().flat_map(|block| block.instructions()).collect()
+    }
+
+    pub fn join_of(&self, block: Block) -> Option<Block> {
+        self.joins.get(&block).copied()
+    }
+
+    /// The blocks that can run after `block` and before `end`.
+    pub fn reachable(&self, block: Block, end: Option<Block>) -> HashSet<Block> {
+        let (mut seen, mut stack) = (HashSet::new(), vec![block]);
+        while let Some(block) = stack.pop() {
+            let next = self.successors(block).iter();
+            stack.extend(next.filter(|&&next| Some(next) != end && seen.insert(next)));
+        }
+        seen
+    }
+
+    /// Dominators of the reversed graph, whose root is the function's end.
+    fn find_joins(&self) -> HashMap<Block, Block> {
+        let mut predecessors: HashMap<Block, Vec<Block>> = HashMap::new();
+        for &block in &self.order {
+            for &next in self.successors(block) {
+                predecessors.entry(next).or_default().push(block);
+            }
+        }
+        // A loop with no way out gets one, from its last block.
+        let returns = self.order.iter().filter(|&&block| self.successors(block).is_empty());
+        let (mut ends, mut seen, mut finished) = (HashSet::new(), HashSet::new(), Vec::new());
+        for &block in returns.chain(self.order.iter().rev()) {
+            if !seen.contains(&block) {
+                ends.insert(block);
+                visit(block, &predecessors, &mut seen, &mut finished);
+            }
+        }
+        finished.reverse();
+        let rank: HashMap<Block, usize> = finished.iter().copied().zip(1..).collect();
+        let reversed_predecessors = |block: &Block| {
+            let successors = self.successors(*block).iter().map(|next| rank[next]);
+            successors.chain(ends.contains(block).then_some(0)).collect()
+        };
+        let edges: Vec<_> = [vec![]].into_iter().chain(finished.iter().map(reversed_predecessors)).collect();
+        let joins = finished.iter().zip(immediate_dominators(&edges).into_iter().skip(1));
+        joins.filter_map(|(&block, join)| Some((block, finished[join.checked_sub(1)?]))).collect()
+    }
+}
+
+fn visit(
+    block: Block,
+    edges: &HashMap<Block, Vec<Block>>,
+    seen: &mut HashSet<Block>,
+    finished: &mut Vec<Block>,
+) {
+    if seen.insert(block) {
+        for &next in edges.get(&block).into_iter().flatten() {
+            visit(next, edges, seen, finished);
+        }
+        finished.push(block);
+    }
+}

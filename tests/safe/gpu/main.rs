@@ -1,0 +1,37 @@
+//! Safe kernels and launches on the device: the emulator with its checkers on, or a GPU.
+
+#[path = "../examples/add.rs"]
+mod add_example;
+mod blocks;
+mod launches;
+mod panics;
+mod programs;
+mod streams;
+mod views;
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use cust::Gpu;
+use cust::gpu::Result;
+
+const RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+const DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
+
+/// Runs `test` on the release and the dev build. Tests take turns, since a panic on one stream is
+/// reported on all that ran kernels meanwhile.
+fn on_each_build(test: impl Fn(&Gpu) -> Result) {
+    static BUILDS: LazyLock<[Mutex<Gpu>; 2]> =
+        LazyLock::new(|| [RELEASE, DEV].map(|ptx| Gpu::open(ptx).unwrap().into()));
+    for (name, gpu) in ["release", "dev"].into_iter().zip(&*BUILDS) {
+        println!("on the {name} build");
+        let gpu = gpu.lock().unwrap_or_else(PoisonError::into_inner);
+        let _checks = gpu.device().is_emulated().then(|| cust::emulator::set("WARPSMITH_CHECK", "all").unwrap());
+        test(&gpu).and_then(|()| gpu.synchronize()).unwrap();
+    }
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T>, cause: &str) {
+    let report = outcome.err().unwrap_or_else(|| panic!("not refused: {cause}")).to_string();
+    assert!(report.contains(cause), "{report}");
+}
