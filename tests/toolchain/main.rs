@@ -1,0 +1,10 @@
+//! The toolchain as its users meet it: each test builds a small crate of its own.
+
+mod build_script;
+mod diagnostics;
+mod hints;
+mod interface;
+mod options;
+mod rebuilds;
+mod refusals;
+mod scratch;
