@@ -158,20 +158,13 @@ impl Executor<'_, '_> {
         Some(Region { space, start, host, size, stride: 0, allocation: Arc::as_ptr(allocation) })
     }
 
-    /// The shared variable at or below `address`.
     #[inline(always)]
     fn shared_region(&mut self, address: u32) -> Region {
         let launch = self.worker.launch;
-        let dynamic =
-            Span { offset: launch.kernel.dynamic_shared_start, size: launch.shape.dynamic_shared };
-        let spans = &launch.kernel.shared_spans;
-        let span = if !launch.settings.checks.memory {
-            Span { offset: SHARED_START, size: dynamic.end() - SHARED_START }
-        } else if address >= dynamic.offset && dynamic.size != 0 {
-            dynamic
+        let span = if launch.settings.checks.memory {
+            launch.shared_variable(address)
         } else {
-            let below = spans.iter().rev().find(|(span, _)| span.offset <= address);
-            below.or(spans.first()).map_or(dynamic, |(span, _)| *span)
+            Span { offset: SHARED_START, size: launch.dynamic_shared().end() - SHARED_START }
         };
         Region::in_window(Space::Shared, self.block.shared.as_mut_ptr(), span, 0)
     }
@@ -231,12 +224,8 @@ impl Executor<'_, '_> {
                 None => (Code::IllegalAddress, memory::describe_stray(address, size)),
             },
         };
-        let (noun, shown) = (attempt.verb.noun(), attempt.address);
-        self.fault(
-            code,
-            1 << attempt.lane,
-            &format!("the {noun} of {size} bytes at {shown:#x} {reason}"),
-        )
+        let (noun, size, shown) = (attempt.verb.noun(), memory::bytes(size), attempt.address);
+        self.fault(code, 1 << attempt.lane, &format!("the {noun} of {size} at {shown:#x} {reason}"))
     }
 }
 
@@ -246,6 +235,35 @@ impl super::Launch {
             && (allocation.owner == self.machine.context
                 || allocation.kind.host_can_touch()
                 || self.machine.peers.contains(&allocation.owner))
+    }
+
+    #[inline(always)]
+    fn dynamic_shared(&self) -> Span {
+        Span { offset: self.kernel.dynamic_shared_start, size: self.shape.dynamic_shared }
+    }
+
+    /// The shared variable at or below `address`.
+    #[inline(always)]
+    fn shared_variable(&self, address: u32) -> Span {
+        let (dynamic, spans) = (self.dynamic_shared(), &self.kernel.shared_spans);
+        if address >= dynamic.offset && dynamic.size != 0 {
+            return dynamic;
+        }
+        let below = spans.iter().rev().find(|(span, _)| span.offset <= address);
+        below.or(spans.first()).map_or(dynamic, |(span, _)| *span)
+    }
+
+    /// For a report: without the memory check, a shared region is all of shared memory.
+    pub fn narrowed(&self, region: Region, address: u64) -> Region {
+        match region.space {
+            Space::Shared => Region::in_window(
+                Space::Shared,
+                std::ptr::null_mut(),
+                self.shared_variable(address as u32),
+                0,
+            ),
+            _ => region,
+        }
     }
 
     pub fn region_name(&self, region: &Region) -> String {
@@ -263,7 +281,7 @@ impl super::Launch {
                             self.kernel.program.shared[variable].name
                         )
                     }
-                    None if self.settings.checks.memory => {
+                    None if is_region(&self.dynamic_shared()) => {
                         format!("the {size} bytes of dynamic shared memory")
                     }
                     None => "the block's shared memory".into(),

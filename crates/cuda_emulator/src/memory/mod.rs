@@ -52,6 +52,11 @@ pub fn is_device_address(address: u64) -> bool {
     (CODE..DEVICE.end).contains(&address)
 }
 
+/// A size in words, for a report.
+pub fn bytes(size: u64) -> String {
+    format!("{size} byte{}", if size == 1 { "" } else { "s" })
+}
+
 /// Reserves addresses for a module's functions.
 pub fn reserve_code(size: u64) -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(CODE);

@@ -70,8 +70,8 @@ pub fn describe_stray(address: u64, size: u64) -> String {
     match (before, after, freed) {
         (Some((offset, found)), ..) if offset < found.size => {
             format!(
-                "runs {} bytes past the end of {found}",
-                size.saturating_sub(found.size - offset)
+                "runs {} past the end of {found}",
+                super::bytes(size.saturating_sub(found.size - offset))
             )
         }
         (.., Some((range, kind))) => {

@@ -56,12 +56,14 @@ impl Access<'_> {
 
     /// Such as `read of 4 bytes at 0x20, offset 8 in the shared ...`.
     pub fn describe(&self, lane: usize, launch: &Launch) -> String {
-        let (region, address) = (self.region, self.address(lane));
+        let address = self.address(lane);
+        let region = &launch.narrowed(*self.region, address);
         let offset =
             address - region.allocation().map_or(region.start, |allocation| allocation.address);
         let shown = address - crate::memory::window_of(region.space);
-        let (noun, size, name) = (self.verb.noun(), self.size, launch.region_name(region));
-        format!("{noun} of {size} bytes at {shown:#x}, offset {offset} in {name}")
+        let (noun, size, name) =
+            (self.verb.noun(), crate::memory::bytes(self.size.into()), launch.region_name(region));
+        format!("{noun} of {size} at {shown:#x}, offset {offset} in {name}")
     }
 }
 

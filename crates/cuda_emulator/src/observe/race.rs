@@ -30,7 +30,6 @@ pub struct RaceChecker<'l> {
 struct Conflict {
     lane: usize,
     earlier: Record,
-    verb: Verb,
 }
 
 /// How far apart two threads are: in one warp, in one block, or further.
@@ -64,8 +63,7 @@ fn repeats(access: &Access, lane: usize, earlier: Record, now: Record) -> bool {
         && access.site.lanes >> other & 1 != 0
         && access.offsets[other] == access.offsets[lane];
     let before = if together { (access.stored)(other) } else { access.current(lane) };
-    access.verb == Verb::Write
-        && !earlier.is_update()
+    [access.verb, earlier.verb()] == [Verb::Write; 2]
         && access.size <= 16
         && before == (access.stored)(lane)
 }
@@ -103,11 +101,7 @@ impl<'l> RaceChecker<'l> {
                 if let Some(&earlier) = page.writes.get(cell).filter(|&&earlier| races(earlier))
                     && !repeats(access, lane, earlier, now)
                 {
-                    return Err(Conflict {
-                        lane,
-                        earlier,
-                        verb: if earlier.is_update() { Verb::Update } else { Verb::Write },
-                    });
+                    return Err(Conflict { lane, earlier });
                 }
                 if verb == Verb::Read {
                     remember_read(&mut page.reads[cell], now, block.barrier);
@@ -116,16 +110,21 @@ impl<'l> RaceChecker<'l> {
                 if let Some(&earlier) =
                     page.reads.get(cell).and_then(|reads| reads.iter().find(|&&read| races(read)))
                 {
-                    return Err(Conflict { lane, earlier, verb: Verb::Read });
+                    return Err(Conflict { lane, earlier });
                 }
-                page.writes[cell] = now;
+                let replaced = std::mem::replace(&mut page.writes[cell], now);
+                // Other threads' atomics pass this one, but still race with what it replaces.
+                if now.scope().is_some() && replaced.time != 0 && replaced.scope().is_none() {
+                    page.prepare(access.size, Verb::Read);
+                    page.reads[cell][1] = replaced;
+                }
             }
         }
         Ok(())
     }
 
-    fn finding(&self, access: &Access, Conflict { lane, earlier, verb }: Conflict) -> Finding {
-        let launch = self.launch;
+    fn finding(&self, access: &Access, Conflict { lane, earlier }: Conflict) -> Finding {
+        let (launch, verb) = (self.launch, earlier.verb());
         let (block, thread) = (
             launch.block_name(earlier.block().into()),
             launch.thread_name(earlier.thread % (1 << THREAD_BITS)),

@@ -12,7 +12,7 @@ pub struct Record {
     pub thread: u32,
     /// 0 if there was no access.
     pub time: u32,
-    /// The op, and below it whether it updates and its scope if it is atomic or volatile.
+    /// The op, and below it its verb and its scope if it is atomic or volatile.
     site: u32,
 }
 
@@ -21,7 +21,7 @@ pub const THREAD_BITS: u32 = 10;
 impl Record {
     pub fn new(time: u32, pc: Pc, verb: Verb, scope: Option<Scope>) -> Self {
         let scope = scope.map_or(0, |scope| scope as u32 + 1);
-        Self { thread: 0, time, site: pc << 3 | u32::from(verb == Verb::Update) << 2 | scope }
+        Self { thread: 0, time, site: pc << 4 | (verb as u32) << 2 | scope }
     }
 
     pub fn by(self, thread: u32) -> Self {
@@ -29,11 +29,11 @@ impl Record {
     }
 
     pub fn pc(self) -> Pc {
-        self.site >> 3
+        self.site >> 4
     }
 
-    pub fn is_update(self) -> bool {
-        self.site & 4 != 0
+    pub fn verb(self) -> Verb {
+        [Verb::Read, Verb::Write, Verb::Update][(self.site as usize >> 2 & 3).min(2)]
     }
 
     pub fn scope(self) -> Option<Scope> {
@@ -51,7 +51,7 @@ pub struct Page {
     bytes: usize,
     /// Each stays empty until the page's first access of its kind.
     pub writes: Vec<Record>,
-    /// The last read, and one by another thread.
+    /// The last read, and one by another thread or a plain write that an atomic has replaced.
     pub reads: Vec<[Record; 2]>,
 }
 

@@ -1,6 +1,8 @@
 //! A thin harness over the driver API. `WARPSMITH_DEVICE=gpu` points it at a real driver.
 
+use std::cell::Cell;
 use std::ffi::{CString, c_void};
+use std::io::Write;
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
@@ -20,14 +22,32 @@ static GPU: LazyLock<Option<libloading::Library>> = LazyLock::new(|| {
     wanted.then(|| unsafe { libloading::Library::new("libcuda.so.1") }.expect("a GPU driver"))
 });
 
+thread_local! {
+    static FORCES_EMULATOR: Cell<bool> = const { Cell::new(false) };
+}
+
 pub fn on_gpu() -> bool {
-    GPU.is_some()
+    GPU.is_some() && !FORCES_EMULATOR.get()
+}
+
+/// Runs `work` on the emulator even if there is a GPU.
+pub fn on_emulator<T>(work: impl FnOnce() -> T) -> T {
+    let before = FORCES_EMULATOR.replace(true);
+    let result = work();
+    FORCES_EMULATOR.set(before);
+    result
+}
+
+/// Says why a test checks nothing here, past the harness's capture.
+pub fn skip(reason: &str) {
+    let thread = std::thread::current();
+    _ = writeln!(std::io::stderr(), "skipped {}: {reason}", thread.name().unwrap_or("a test"));
 }
 
 pub fn function(name: &str) -> *const c_void {
     // SAFETY: only the address is taken.
     let from_gpu = |gpu: &libloading::Library| unsafe { gpu.get(name.as_bytes()) }.ok().map(|f| *f);
-    let found = GPU.as_ref().map_or_else(|| cuda_emulator::lookup(name), from_gpu);
+    let found = GPU.as_ref().filter(|_| on_gpu()).map_or_else(|| cuda_emulator::lookup(name), from_gpu);
     found.unwrap_or_else(|| panic!("the driver has no {name}"))
 }
 
@@ -88,6 +108,12 @@ impl Context {
         Self::on_device(0)
     }
 
+    /// Makes the primary context current, which a GPU shares among threads.
+    pub fn share() {
+        cu!(cuInit(0u32)).unwrap();
+        cu!(cuCtxSetCurrent(get!(cuDevicePrimaryCtxRetain(0i32) -> Handle).unwrap())).unwrap();
+    }
+
     pub fn on_device(device: i32) -> Self {
         cu!(cuInit(0u32)).unwrap();
         Self(get!(cuCtxCreate_v2(0u32, device) -> Handle).unwrap())
@@ -98,6 +124,12 @@ impl Drop for Context {
     fn drop(&mut self) {
         _ = cu!(cuCtxDestroy_v2(self.0));
     }
+}
+
+pub fn compute_capability() -> i32 {
+    cu!(cuInit(0u32)).unwrap();
+    let attribute = |number: i32| get!(cuDeviceGetAttribute(number, 0i32) -> i32).unwrap();
+    10 * attribute(75) + attribute(76)
 }
 
 pub fn synchronize() -> Outcome {

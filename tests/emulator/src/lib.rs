@@ -1,0 +1,57 @@
+//! The PTX that the tests and examples run, and the launch of a planted bug.
+
+use cust::context::legacy::Context;
+use cust::error::{CudaResult, ErrorReport, last_report};
+use cust::prelude::*;
+use planted_bugs::{BLOCKS, DYNAMIC_SHARED_BYTES, Job, THREADS};
+use test_support::{Gpu, run, upload};
+
+/// The kernels of `planted/`.
+pub const PLANTED: &str = include_str!(concat!(env!("OUT_DIR"), "/planted.ptx"));
+/// The kernels of `kernels-gpu`.
+pub const APPLICATIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/applications.ptx"));
+
+/// Runs a planted bug, or its fix, in a context of its own.
+pub fn run_planted(name: &str, fixed: bool) -> Result<(), ErrorReport> {
+    let report = |_| last_report().expect("every error has a report");
+    cust::init(CudaFlags::empty()).map_err(report)?;
+    let device = Device::get_device(0).map_err(report)?;
+    let _context = Context::create_and_push(ContextFlags::empty(), device).map_err(report)?;
+    let (module, stream) =
+        (Module::from_ptx(PLANTED, &[]), Stream::new(StreamFlags::DEFAULT, None));
+    let (module, stream) = (module.map_err(report)?, stream.map_err(report)?);
+
+    let len = BLOCKS as usize * THREADS;
+    let mut on_host: Vec<u32> = (0..len as u32).collect();
+    let buffers = || -> CudaResult<[DeviceBuffer<u32>; 4]> {
+        // SAFETY: only kernels read it.
+        let unwritten = unsafe { DeviceBuffer::uninitialized(len)? };
+        Ok([on_host.as_dbuf()?, DeviceBuffer::zeroed(len)?, unwritten, on_host.as_dbuf()?])
+    };
+    let buffers = buffers().map_err(report)?;
+    let [data, zeros, unwritten, freed] =
+        buffers.each_ref().map(|it| it.as_device_ptr().as_mut_ptr());
+    let job = Job { data, zeros, unwritten, freed, on_host: on_host.as_mut_ptr(), len, fixed };
+    let [_data, _zeros, _unwritten, doomed] = buffers;
+    drop(doomed);
+
+    let kernel = module.get_function(name).map_err(report)?;
+    // SAFETY: it is not safe; catching that is the point.
+    unsafe { launch!(kernel<<<BLOCKS, THREADS as u32, DYNAMIC_SHARED_BYTES, stream>>>(job)) }
+        .and_then(|()| stream.synchronize())
+        .map_err(report)
+}
+
+/// The strides of `copy_strided` and `sum_shared` in each run of [`run_bandwidth`].
+pub const STRIDES: [(usize, u32); 5] = [(1, 1), (2, 2), (8, 8), (32, 32), (4, 33)];
+
+/// Launches each of the three `bandwidth` kernels once.
+pub fn run_bandwidth((global_stride, shared_stride): (usize, u32)) {
+    const WORDS: u32 = 1 << 16;
+    let gpu = Gpu::load(APPLICATIONS);
+    let [input, output] = [(); 2].map(|()| upload(&[7u32; WORDS as usize]));
+    let (from, to) = (input.as_device_ptr(), output.as_device_ptr());
+    run!(gpu, "copy_strided", WORDS / 256, 256; from, input.len(), global_stride, to).unwrap();
+    run!(gpu, "scramble", WORDS / 256, 256; to, 3u32).unwrap();
+    run!(gpu, "sum_shared", 4, 1024; shared_stride, 200u32, to).unwrap();
+}
