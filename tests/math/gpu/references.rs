@@ -1,0 +1,63 @@
+//! The true value of each function, rounded to `f64`. `pxfm` computes with more digits and rounds
+//! once.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+
+use pxfm::*;
+
+/// 1/√2 less its nearest `f64`.
+const FRAC_1_SQRT_2_REST: f64 = -4.833_646_656_726_457e-17;
+
+pub fn reference(name: &str) -> fn(f64, f64) -> f64 {
+    macro_rules! by_name {
+        ($($($name:ident)|+ = $function:expr;)*) => {
+            match name {
+                $($(stringify!($name))|+ => |x, _| $function(x),)*
+                "atan2" => f_atan2,
+                "powf" => f_pow,
+                "hypot" => f_hypot,
+                "div" => |x, y| x / y,
+                "powi" => |x, n| f_pow(x, (n as i32).clamp(-8, 8).into()),
+                "sin_cos" => |x, y| if y < 0.0 { f_cos(x) } else { f_sin(x) },
+                "sincospi" => |x, y| if y < 0.0 { f_cospi(x) } else { f_sinpi(x) },
+                // Rounded more than once, as are those below.
+                "log" => |x, base| f_log(x) / f_log(base),
+                _ => panic!("`{name}` has no reference"),
+            }
+        };
+    }
+    by_name! {
+        sin = f_sin; cos = f_cos; tan = f_tan; asin = f_asin; acos = f_acos; atan = f_atan;
+        sinh = f_sinh; cosh = f_cosh; tanh = f_tanh;
+        asinh = f_asinh; acosh = f_acosh; atanh = f_atanh;
+        sinpi = f_sinpi; cospi = f_cospi;
+        exp = f_exp; exp2 = f_exp2; exp10 = f_exp10; exp_m1 = f_expm1;
+        ln = f_log; log2 = f_log2; log10 = f_log10; ln_1p | log1p = f_log1p;
+        sqrt = f64::sqrt; rsqrt = f_rsqrt; cbrt = f_cbrt; rcbrt = f_rcbrt; recip = f64::recip;
+        error_function = f_erf; complementary_error_function = f_erfc;
+        inv_error_function = f_erfinv; inv_complementary_error_function = f_erfcinv;
+        scaled_complementary_error_function = f_erfcx;
+        norm_cdf = norm_cdf; inv_norm_cdf = inv_norm_cdf;
+        gamma = f_tgamma; log_gamma = f_lgamma;
+        j0 = f_j0; j1 = f_j1; y0 = f_y0; y1 = f_y1; jn = j2; yn = y2;
+    }
+}
+
+fn norm_cdf(x: f64) -> f64 {
+    let x = -x.clamp(-50.0, 50.0);
+    let argument = x * FRAC_1_SQRT_2;
+    let lost = x.mul_add(FRAC_1_SQRT_2, -argument) + x * FRAC_1_SQRT_2_REST;
+    0.5 * (f_erfc(argument) - lost * FRAC_2_SQRT_PI * f_exp(-argument * argument))
+}
+
+fn inv_norm_cdf(p: f64) -> f64 {
+    0.0 - SQRT_2 * f_erfcinv(2.0 * p)
+}
+
+fn j2(x: f64) -> f64 {
+    if x.abs() < 1e-9 { x * x / 8.0 } else { 2.0 * f_j1(x) / x - f_j0(x) }
+}
+
+fn y2(x: f64) -> f64 {
+    if x == 0.0 { f64::NEG_INFINITY } else { 2.0 * f_y1(x) / x - f_y0(x) }
+}

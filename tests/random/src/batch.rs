@@ -1,0 +1,128 @@
+//! A batch: programs that are built together, in a folder with all that a check needs.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use cuda_builder::{CudaBuilder, MathLibrary, NvvmArch};
+use random_kernels::native::Launch;
+use random_kernels::{Outcome, PANICKED, Shape, Sum};
+use serde::{Deserialize, Serialize};
+
+use crate::generate::{Program, source_file};
+use crate::native::FRAME;
+
+/// How a program is built, which its number decides.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Variant {
+    pub name: &'static str,
+    arch: NvvmArch,
+    release: bool,
+    pub overflow_checks: bool,
+    pub math: MathLibrary,
+}
+
+impl Variant {
+    pub fn of(number: u64) -> Self {
+        let (arch, math) = (NvvmArch::Compute53, MathLibrary::Auto);
+        let plain = Self { name: "sm53", arch, release: true, overflow_checks: false, math };
+        match number % 10 {
+            0..3 => plain,
+            3..6 => Self { name: "sm90", arch: NvvmArch::Compute90, ..plain },
+            6 | 7 => Self { name: "libm", math: MathLibrary::Libm, ..plain },
+            8 => Self { name: "checked", overflow_checks: true, ..plain },
+            _ => Self { name: "dev", release: false, overflow_checks: true, ..plain },
+        }
+    }
+}
+
+/// Whether multiplications and additions may fuse.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contraction {
+    /// The CPU's outcomes are the right ones.
+    Off,
+    /// The emulator's outcomes are those that a GPU must give.
+    On,
+}
+
+impl Contraction {
+    pub fn file(self, extension: &str) -> String {
+        format!("{}.{extension}", if self == Self::On { "fused" } else { "exact" })
+    }
+}
+
+/// Writes the programs' source and PTX into `folder`.
+pub fn build<'a>(
+    programs: impl IntoIterator<Item = &'a Program>,
+    variant: Variant,
+    contraction: Contraction,
+    folder: &Path,
+) -> Result<()> {
+    let source = folder.join(contraction.file("rs"));
+    fs::write(&source, source_file(programs))?;
+    let profile = if variant.release { "release" } else { "dev" };
+    let settings = [
+        format!("env.RANDOM_PROGRAMS={}", serde_json::to_string(&source)?),
+        format!("profile.{profile}.package.random-kernels.incremental=false"),
+        format!(
+            "profile.{profile}.package.random-kernels.overflow-checks={}",
+            variant.overflow_checks
+        ),
+    ];
+    let builder = CudaBuilder::new(FRAME).arch(variant.arch).release(variant.release);
+    let builder = builder.math(variant.math).fma_contraction(contraction == Contraction::On);
+    let builder = builder.build_args(&settings.map(|setting| format!("--config={setting}")));
+    let built =
+        builder.generate_line_info(false).copy_to(folder.join(contraction.file("ptx"))).build();
+    built.map(drop).with_context(|| format!("cannot build {}", source.display()))
+}
+
+/// One launch of one program, and what must come of it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Case {
+    pub program: u64,
+    #[serde(with = "StoredLaunch")]
+    pub launch: Launch,
+    pub expected: Summary,
+}
+
+/// All threads' outcomes, in few enough bytes to carry thousands to another machine.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub panics: usize,
+    digest: u64,
+}
+
+impl Summary {
+    pub fn new(outcomes: &[Outcome], with_math_results: bool) -> Self {
+        let mut sum = Sum::default();
+        for &[digest, _, math_result] in outcomes {
+            sum.note((digest, with_math_results.then_some(math_result)));
+        }
+        let panics = outcomes.iter().filter(|&&outcome| outcome == PANICKED).count();
+        Self { panics, digest: sum.outcome()[0] }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Launch")]
+struct StoredLaunch {
+    grid: [u32; 2],
+    block: [u32; 2],
+    lengths: [usize; 3],
+    n: usize,
+    m: usize,
+    k: u32,
+    s: i32,
+    #[serde(with = "StoredShape")]
+    shape: Shape,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Shape")]
+struct StoredShape {
+    pitch: usize,
+    width: u32,
+    height: u16,
+    shift: i16,
+}

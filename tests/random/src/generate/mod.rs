@@ -1,0 +1,105 @@
+//! Makes the source of a program from its number. Programs are safe Rust, and use nothing whose
+//! result the language leaves open, so each has one right outcome.
+
+mod expressions;
+mod indexing;
+mod types;
+mod values;
+
+use test_support::Random;
+
+/// Math functions, with the host's `f64` form as their reference.
+pub const MATH: [(&str, fn(f64) -> f64); 8] = [
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+    ("atan", f64::atan),
+    ("exp", f64::exp),
+    ("exp2", f64::exp2),
+    ("ln", f64::ln),
+    ("log2", f64::log2),
+    ("cbrt", f64::cbrt),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Arithmetic, data types and calls, on a few words of input for each thread.
+    Values,
+    /// Slices indexed by thread indices, parameters and loop counters.
+    Indexing,
+}
+
+pub struct Program {
+    pub number: u64,
+    pub kind: Kind,
+    /// The items of its module, among them `run`.
+    pub source: String,
+    pub has_floats: bool,
+    pub math: Option<MathCall>,
+}
+
+/// The one inexact function that a program may call.
+#[derive(Clone, Copy)]
+pub struct MathCall {
+    pub reference: fn(f64) -> f64,
+    pub is_single: bool,
+}
+
+impl Program {
+    pub fn new(number: u64) -> Self {
+        let mut random = Random::new(number);
+        if random.bool() {
+            let source = indexing::generate(random);
+            Self { number, kind: Kind::Indexing, source, has_floats: false, math: None }
+        } else {
+            let (source, math) = values::generate(random);
+            let has_floats = source.contains("f32") || source.contains("f64");
+            Self { number, kind: Kind::Values, source, has_floats, math }
+        }
+    }
+
+    /// Of its module, its kernel and its symbol on the CPU.
+    pub fn name(&self) -> String {
+        format!("program_{}", self.number)
+    }
+}
+
+/// The file that the crate in `kernels/` includes.
+pub fn source_file<'a>(programs: impl IntoIterator<Item = &'a Program>) -> String {
+    let (mut names, mut modules) = (String::new(), String::new());
+    for program in programs {
+        names += &format!("{} ", program.name());
+        modules += &format!("mod {} {{\nuse super::*;\n{}}}\n\n", program.name(), program.source);
+    }
+    format!("{modules}programs!({names});\n")
+}
+
+fn entry_point(body: &str) -> String {
+    format!(
+        "#[inline(always)]\npub fn run(inputs: Inputs, sum: &mut Sum) {{\n\
+         let Inputs {{ words, bytes, units, n, m, k, s, shape }} = inputs;\n{body}}}\n"
+    )
+}
+
+fn pick<T: Clone>(random: &mut Random, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())].clone()
+}
+
+/// Like [`pick`], preferring the last ones.
+fn pick_recent<T: Clone>(random: &mut Random, choices: &[T]) -> T {
+    let first = random.usize(..choices.len());
+    pick(random, &choices[first..])
+}
+
+/// Replaces each `<hole>` of a template, whose name is letters and digits.
+fn fill(template: &str, mut contents: impl FnMut(&str) -> String) -> String {
+    let mut pieces = template.split('<');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_name = |name: &str| name.chars().all(char::is_alphanumeric);
+        match piece.split_once('>').filter(|(name, _)| is_name(name)) {
+            Some((hole, rest)) => text.extend([&contents(hole), rest]),
+            None => text.extend(["<", piece]),
+        }
+    }
+    text
+}

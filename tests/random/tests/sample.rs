@@ -1,0 +1,29 @@
+//! A quick sample of the random programs.
+
+use std::fs;
+use std::process::Command;
+
+/// Whether it succeeded, and what it printed.
+fn random_programs(command: &mut Command) -> (bool, String) {
+    let output = command.output().unwrap();
+    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+#[test]
+fn the_device_agrees_with_the_cpu_and_a_wrong_instruction_shows() {
+    let command = || Command::new(env!("CARGO_BIN_EXE_random-programs"));
+    let folder = tempfile::tempdir().unwrap();
+    let (succeeded, text) =
+        random_programs(command().arg("make").arg(folder.path()).arg("--count=60"));
+    assert!(succeeded && text.contains(": 60 programs"), "{text}");
+
+    let batches = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+    let (succeeded, text) = random_programs(command().arg("check").args(batches));
+    assert!(succeeded && text.contains(" 0 differences"), "{text}");
+
+    let batch = folder.path().join("sm53-0");
+    let ptx = fs::read_to_string(batch.join("exact.ptx")).unwrap();
+    fs::write(batch.join("exact.ptx"), ptx.replace("xor.b64", "or.b64")).unwrap();
+    let (succeeded, text) = random_programs(command().arg("check").arg(batch));
+    assert!(!succeeded && text.contains(" in exact.ptx: "), "{text}");
+}
