@@ -20,6 +20,23 @@ pub struct Loop {
     pub blocks: HashSet<Block>,
 }
 
+impl Loop {
+    const NO_UNROLLING: &str = "llvm.loop.unroll.disable";
+
+    pub fn set_hint(&self, name: &str, number: Option<u32>) {
+        let latches: Vec<Value> = self.latches.iter().map(|latch| latch.terminator()).collect();
+        Value::set_loop_hint(&latches, name, number);
+    }
+
+    pub fn forbid_unrolling(&self) {
+        self.set_hint(Self::NO_UNROLLING, None);
+    }
+
+    pub fn is_never_unrolled(&self) -> bool {
+        self.latches.iter().any(|latch| latch.terminator().has_loop_hint(Self::NO_UNROLLING))
+    }
+}
+
 impl ControlFlow {
     pub fn new(function: Value) -> Self {
         let mut order = Vec::new();
@@ -60,6 +77,16 @@ impl ControlFlow {
     /// Outer loops come before the loops inside them.
     pub fn loops(&self) -> Vec<Loop> {
         self.order.iter().filter_map(|&header| self.loop_at(header)).collect()
+    }
+
+    /// The one block that enters `found`, if it leads nowhere else.
+    pub fn preheader(&self, found: &Loop) -> Option<Block> {
+        let mut entries =
+            self.predecessors(found.header).iter().filter(|block| !found.blocks.contains(block));
+        entries
+            .next()
+            .copied()
+            .filter(|only| entries.next().is_none() && only.successors().len() == 1)
     }
 
     fn loop_at(&self, header: Block) -> Option<Loop> {

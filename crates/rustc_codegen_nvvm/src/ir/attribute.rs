@@ -95,10 +95,20 @@ impl Value {
         self.attach(Place::Function, attribute);
     }
 
-    pub fn has_property(self, key: &str) -> bool {
-        let (index, len) = (Place::Function.index(), key.len() as u32);
-        !llvm!(core::LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), len))
-            .is_null()
+    pub fn property(self, key: &str) -> Option<String> {
+        let (index, mut len) = (Place::Function.index(), key.len() as u32);
+        let attribute =
+            llvm!(core::LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), len));
+        let start = (!attribute.is_null())
+            .then(|| llvm!(core::LLVMGetStringAttributeValue(attribute, &mut len)))?;
+        Some(super::copy_text(start, len as usize))
+    }
+
+    /// The block shape that a kernel declares.
+    pub fn required_block(self) -> Option<[u32; 3]> {
+        let text = self.property("nvvm.reqntid")?;
+        let mut sizes = text.split(',').map(|size| size.parse().expect("a number"));
+        Some([(); 3].map(|()| sizes.next().unwrap_or(1)))
     }
 
     pub fn remove_property(self, key: &str) {

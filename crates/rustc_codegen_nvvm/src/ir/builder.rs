@@ -3,7 +3,7 @@
 use llvm_sys::LLVMInlineAsmDialect;
 use llvm_sys::prelude::LLVMBuilderRef;
 
-use super::{AtomicOp, Block, Opcode, Ordering, Predicate, Type, Value, context};
+use super::{AtomicOp, Block, Module, Opcode, Ordering, Predicate, Type, Value, context};
 
 const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
 
@@ -27,6 +27,31 @@ impl Builder {
         let location = llvm!(debuginfo::LLVMInstructionGetDebugLoc(instruction.0));
         llvm!(core::LLVMSetCurrentDebugLocation2(self.0, location));
         self
+    }
+
+    pub fn block(&self) -> Block {
+        Block(llvm!(core::LLVMGetInsertBlock(self.0)))
+    }
+
+    /// Tells the optimiser that `pointer` is a multiple of `bytes` from here on.
+    pub fn assume_aligned(&self, pointer: Value, bytes: u64, module: &Module) {
+        let signature = Type::function(Type::void(), &[Type::int(1)]);
+        let (assume, mut truth) =
+            (module.declare("llvm.assume", signature), Type::int(1).constant(1).0);
+        let mut operands = [pointer.0, Type::int(64).constant(bytes).0];
+        let mut bundle =
+            llvm!(core::LLVMCreateOperandBundle(c"align".as_ptr(), 5, operands.as_mut_ptr(), 2));
+        llvm!(core::LLVMBuildCallWithOperandBundles(
+            self.0,
+            signature.0,
+            assume.0,
+            &mut truth,
+            1,
+            &mut bundle,
+            1,
+            UNNAMED
+        ));
+        llvm!(core::LLVMDisposeOperandBundle(bundle));
     }
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
@@ -142,8 +167,8 @@ impl Builder {
         llvm!(core::LLVMBuildBr(self.0, to.0));
     }
 
-    pub fn branch(&self, condition: Value, if_true: Block, if_false: Block) {
-        llvm!(core::LLVMBuildCondBr(self.0, condition.0, if_true.0, if_false.0));
+    pub fn branch(&self, condition: Value, if_true: Block, if_false: Block) -> Value {
+        Value(llvm!(core::LLVMBuildCondBr(self.0, condition.0, if_true.0, if_false.0)))
     }
 
     /// Returns `value`, or nothing if its type is void.

@@ -23,23 +23,50 @@ impl Value {
 
     /// Attaches a hint, such as `llvm.loop.unroll.count`, to the loop that these branches close.
     pub fn set_loop_hint(latches: &[Self], name: &str, number: Option<u32>) {
-        let node = |parts: &mut [LLVMMetadataRef]| {
-            llvm!(core::LLVMMDNodeInContext2(context(), parts.as_mut_ptr(), parts.len()))
-        };
-        let name = llvm!(core::LLVMMDStringInContext2(context(), name.as_ptr().cast(), name.len()));
-        let number = number.map(|number| Type::int(32).constant(number.into()));
-        let number = number.map(|number| llvm!(core::LLVMValueAsMetadata(number.0)));
-        let hint = node(&mut [name].into_iter().chain(number).collect::<Vec<_>>());
+        let hint =
+            node(&mut [string(name)].into_iter().chain(number.map(word)).collect::<Vec<_>>());
         // A loop's node names itself first, which makes it unique.
         let itself = llvm!(debuginfo::LLVMTemporaryMDNode(context(), std::ptr::null_mut(), 0));
         let identity = node(&mut [itself, hint]);
         llvm!(debuginfo::LLVMMetadataReplaceAllUsesWith(itself, identity));
-        let identity = llvm!(core::LLVMMetadataAsValue(context(), identity));
-        let kind = llvm!(core::LLVMGetMDKindIDInContext(context(), c"llvm.loop".as_ptr(), 9));
-        for latch in latches {
-            llvm!(core::LLVMSetMetadata(latch.0, kind, identity));
-        }
+        latches.iter().for_each(|latch| latch.set_metadata("llvm.loop", identity));
     }
+
+    /// Of a loop's latch.
+    pub fn has_loop_hint(self, name: &str) -> bool {
+        let identity = Self::non_null(llvm!(core::LLVMGetMetadata(self.0, kind("llvm.loop"))));
+        let hint = as_value(node(&mut [string(name)]));
+        identity.is_some_and(|identity| identity.operands().contains(&hint))
+    }
+
+    /// Of a conditional branch: lays the code out for a condition that is nearly always true.
+    pub fn expect_first_successor(self) {
+        self.set_metadata("prof", node(&mut [string("branch_weights"), word(2000), word(1)]));
+    }
+
+    fn set_metadata(self, name: &str, content: LLVMMetadataRef) {
+        llvm!(core::LLVMSetMetadata(self.0, kind(name), as_value(content).0));
+    }
+}
+
+fn kind(name: &str) -> u32 {
+    llvm!(core::LLVMGetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as u32))
+}
+
+fn node(parts: &mut [LLVMMetadataRef]) -> LLVMMetadataRef {
+    llvm!(core::LLVMMDNodeInContext2(context(), parts.as_mut_ptr(), parts.len()))
+}
+
+fn string(text: &str) -> LLVMMetadataRef {
+    llvm!(core::LLVMMDStringInContext2(context(), text.as_ptr().cast(), text.len()))
+}
+
+fn word(number: u32) -> LLVMMetadataRef {
+    llvm!(core::LLVMValueAsMetadata(Type::int(32).constant(number.into()).0))
+}
+
+fn as_value(metadata: LLVMMetadataRef) -> Value {
+    Value(llvm!(core::LLVMMetadataAsValue(context(), metadata)))
 }
 
 impl DebugLocation {
@@ -85,7 +112,7 @@ impl DebugLocation {
     /// The name of the function whose source holds this location.
     pub fn function_name(self) -> String {
         // Every scope keeps its parent in operand 1, and a subprogram its name in operand 2.
-        let mut scope = Value(llvm!(core::LLVMMetadataAsValue(context(), self.scope())));
+        let mut scope = as_value(self.scope());
         while !matches!(
             llvm!(debuginfo::LLVMGetMetadataKind(llvm_sys::core::LLVMValueAsMetadata(scope.0))),
             LLVMMetadataKind::LLVMDISubprogramMetadataKind

@@ -1,6 +1,8 @@
 //! Methods for instructions.
 
-use super::{AtomicOp, Block, Opcode, Ordering, Predicate, Type, Value, context, copy_text};
+use super::{
+    AtomicOp, Block, Module, Opcode, Ordering, Predicate, Type, Value, context, copy_text,
+};
 
 impl Value {
     /// The opcode of an instruction or a constant expression.
@@ -113,6 +115,19 @@ impl Value {
     }
 
     /// Of a phi.
+    pub fn incoming_from(self, block: Block) -> Option<Self> {
+        self.incoming().into_iter().find(|&(_, from)| from == block).map(|(value, _)| value)
+    }
+
+    /// The index and its stride in bytes, if this adds one index to a pointer.
+    pub fn as_indexing(self, module: &Module) -> Option<(Self, u64)> {
+        let [_, index] = self.is(Opcode::LLVMGetElementPtr).then(|| self.operands())?[..] else {
+            return None;
+        };
+        Some((index, module.size_of(Type(llvm!(core::LLVMGetGEPSourceElementType(self.0))))))
+    }
+
+    /// Of a phi.
     pub fn add_incoming(self, mut value: Self, mut from: Block) {
         llvm!(core::LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
     }
@@ -126,6 +141,11 @@ impl Value {
     pub fn allow_contraction(self) {
         let flags = llvm!(core::LLVMGetFastMathFlags(self.0));
         llvm!(core::LLVMSetFastMathFlags(self.0, flags | llvm_sys::LLVMFastMathAllowContract));
+    }
+
+    /// Of a load or a store.
+    pub fn is_volatile(self) -> bool {
+        llvm!(core::LLVMGetVolatile(self.0)) != 0
     }
 
     pub fn is_atomic(self) -> bool {

@@ -4,6 +4,7 @@
 mod address_spaces;
 mod atomic_scopes;
 mod atomics;
+mod block_shape;
 mod block_storage;
 mod check_features;
 mod check_memory;
@@ -70,7 +71,9 @@ const PIPELINE: &[Pass] = named![
     block_storage::run,
     panic_exits::decide,
     optimize::resolve_pointers,
-    fast_path::run,
+    block_shape::run,
+    fast_path::for_kernels,
+    fast_path::for_loops,
     optimize::run,
     half_precision::forbid_contraction,
     panic_sites::run,

@@ -4,21 +4,17 @@ use cust_core::abi::marker;
 
 use crate::analysis::control_flow::ControlFlow;
 use crate::diagnostic::Outcome;
-use crate::ir::Value;
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for call in unit.module.calls_of(marker::UNROLL) {
         let loops = ControlFlow::new(call.function()).loops();
         if let Some(innermost) = loops.iter().rfind(|found| found.blocks.contains(&call.block())) {
-            let latches: Vec<Value> =
-                innermost.latches.iter().map(|latch| latch.terminator()).collect();
-            let (hint, count) = match call.operand(0).as_u64().expect("a constant") {
-                0 => ("llvm.loop.unroll.enable", None),
-                1 => ("llvm.loop.unroll.disable", None),
-                count => ("llvm.loop.unroll.count", Some(count as u32)),
-            };
-            Value::set_loop_hint(&latches, hint, count);
+            match call.operand(0).as_u64().expect("a constant") {
+                0 => innermost.set_hint("llvm.loop.unroll.enable", None),
+                1 => innermost.forbid_unrolling(),
+                count => innermost.set_hint("llvm.loop.unroll.count", Some(count as u32)),
+            }
         }
         call.erase();
     }

@@ -96,6 +96,9 @@ impl Ranges {
     }
 
     pub(super) fn facts_in(&mut self, block: Block) -> Facts {
+        if !self.is_in_scope(block) {
+            return Facts::new();
+        }
         if let Some(known) = self.facts.get(&block) {
             return known.clone();
         }

@@ -93,7 +93,7 @@ impl Ranges {
                 constant
             }));
         }
-        value.is_instruction().then_some(())?;
+        (!self.is_given(value)).then_some(())?;
         let mut binary = |combine: fn(Polynomial, Polynomial) -> Polynomial| {
             Some(
                 self.expression(value.operand(0)).with(&self.expression(value.operand(1)), combine),

@@ -8,7 +8,7 @@ use super::expressions::as_ceiling_quotient;
 use super::{Claim, Facts, Ranges};
 use crate::analysis::control_flow::Loop;
 use crate::analysis::polynomial::{Polynomial, Var};
-use crate::ir::{Block, Opcode, Predicate, Value};
+use crate::ir::{Block, Module, Opcode, Predicate, Value};
 
 /// A loop with one way in and one way round.
 struct Simple {
@@ -21,10 +21,7 @@ struct Simple {
 impl Simple {
     /// The first value of a phi in the header, and its value for the next round.
     fn start_and_next(&self, phi: Value) -> Option<(Value, Value)> {
-        let from = |block| {
-            phi.incoming().into_iter().find(|(_, from)| *from == block).map(|(value, _)| value)
-        };
-        Some((from(self.entry)?, from(self.latch)?))
+        Some((phi.incoming_from(self.entry)?, phi.incoming_from(self.latch)?))
     }
 
     fn is_outside(&self, value: Value) -> bool {
@@ -58,6 +55,19 @@ impl Ranges {
             self.expression(start)
                 .with(&self.expression(step), |start, step| start + &step * &per_round),
         )
+    }
+
+    /// The start of a pointer that moves by a constant in every round, and how far it has come.
+    pub(super) fn walking_pointer(
+        &self,
+        phi: Value,
+        module: &Module,
+    ) -> Option<(Value, Polynomial)> {
+        let simple = self.simple_loop(phi.block())?;
+        let (start, next) = simple.start_and_next(phi)?;
+        let (step, stride) = next.as_indexing(module).filter(|_| next.operand(0) == phi)?;
+        let bytes = i128::from(step.as_u64()? as i64) * i128::from(stride);
+        Some((start, &Polynomial::from(simple.counter) * &bytes.into()))
     }
 
     /// The first value of a phi that is only ever divided, as in a tree reduction.

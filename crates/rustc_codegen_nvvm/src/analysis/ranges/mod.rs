@@ -7,9 +7,12 @@
 //! `len - rows * columns >= 0`. That remainder is a [`Needs`], which one test at the kernel's start
 //! settles for all threads.
 //!
+//! The same works for one loop, with all that comes from outside it as symbols.
+//!
 //! Every variable is at least zero, except a choice atom, which stands for one of several
 //! polynomials. Every symbol that a proof uses is below 2^31, which is one of its needs.
 
+mod addresses;
 mod conditions;
 mod expressions;
 mod loops;
@@ -23,6 +26,7 @@ use super::control_flow::{ControlFlow, Loop};
 use super::polynomial::{Polynomial, Var};
 use crate::ir::{Block, Value};
 
+pub use conditions::{Shape, shape};
 pub use symbols::{SYMBOL_LIMIT, Symbol};
 
 /// A need with at least this constant only asks that values fit in their type.
@@ -104,6 +108,8 @@ struct Atom {
 
 pub struct Ranges {
     flow: ControlFlow,
+    /// The loop that is analysed, or `None` for the whole kernel.
+    scope: Option<Rc<Loop>>,
     loops: HashMap<Block, Rc<Loop>>,
     /// The atom of each instruction and loop header, in the order of the code.
     atom_of: HashMap<Value, Var>,
@@ -117,7 +123,7 @@ pub struct Ranges {
 }
 
 impl Ranges {
-    pub fn new(kernel: Value) -> Self {
+    pub fn of_kernel(kernel: Value) -> Self {
         let flow = ControlFlow::new(kernel);
         let loops = flow.loops().into_iter().map(|found| (found.header, Rc::new(found))).collect();
         let in_order = flow
@@ -130,6 +136,7 @@ impl Ranges {
             .collect();
         let mut ranges = Self {
             flow,
+            scope: None,
             loops,
             atom_of,
             atoms: HashMap::new(),
@@ -139,13 +146,35 @@ impl Ranges {
             facts: HashMap::new(),
             steps_left: 0,
         };
-        ranges.add_launch_variables();
+        ranges.add_launch_variables(kernel);
         ranges
     }
 
-    /// The reachable blocks, each after those that dominate it.
+    pub fn of_loop(kernel: Value, header: Block) -> Self {
+        let ranges = Self::of_kernel(kernel);
+        Self { scope: Some(ranges.loops[&header].clone()), ..ranges }
+    }
+
+    pub fn flow(&self) -> &ControlFlow {
+        &self.flow
+    }
+
+    /// The reachable blocks of the kernel or loop, each after those that dominate it.
     pub fn blocks(&self) -> Vec<Block> {
-        self.flow.order.clone()
+        self.flow.order.iter().copied().filter(|&block| self.is_in_scope(block)).collect()
+    }
+
+    fn is_in_scope(&self, block: Block) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.blocks.contains(&block))
+    }
+
+    /// Whether `value` is there before the kernel or loop starts.
+    pub fn is_given(&self, value: Value) -> bool {
+        !value.is_instruction() || !self.is_in_scope(value.block())
+    }
+
+    pub fn is_loop_counter(&self, variable: Var) -> bool {
+        self.loops.keys().any(|header| self.atom_of[&header.as_value()] == variable)
     }
 
     pub fn is_in_loop(&self, block: Block) -> bool {
@@ -160,6 +189,12 @@ impl Ranges {
     pub fn prove_branch(&mut self, condition: Value, outcome: bool, block: Block) -> Option<Needs> {
         let facts = self.facts_in(block);
         self.prove_condition(condition, outcome, &facts)
+    }
+
+    /// The needs under which a given integer is not zero.
+    pub fn prove_positive(&mut self, value: Value) -> Option<Needs> {
+        let value = self.unsigned(value, &Facts::new())?;
+        self.prove(value.map(|it| it - 1), &Facts::new())
     }
 
     /// The needs under which an integer, read as signed, fits in 32 bits wherever it is defined;

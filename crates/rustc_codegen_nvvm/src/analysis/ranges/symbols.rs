@@ -19,6 +19,7 @@ const AXES: [(&str, &str, i128); 6] = [
     ("tid.y", "ntid.y", 1024),
     ("tid.z", "ntid.z", 64),
 ];
+const FIRST_THREAD_AXIS: u32 = 3;
 pub const FIRST_FREE_ATOM: u32 = AXES.len() as u32;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +38,11 @@ impl Symbol {
         }
     }
 
+    /// Whether `value` reads a thread's or a block's index.
+    pub fn is_index(value: Value) -> bool {
+        matches!(Ranges::launch_variable(value), Some(Var::Atom(_)))
+    }
+
     /// The intrinsic that reads a dimension.
     pub fn reader(name: &str) -> String {
         format!("{REGISTER_PREFIX}{name}")
@@ -48,10 +54,16 @@ fn register_name(value: Value) -> Option<String> {
 }
 
 impl Ranges {
-    pub(super) fn add_launch_variables(&mut self) {
-        for (axis, (_, dimension, greatest)) in (0..).zip(AXES) {
+    pub(super) fn add_launch_variables(&mut self, kernel: Value) {
+        let block = kernel.required_block();
+        for (axis, (_, dimension, greatest)) in (0u32..).zip(AXES) {
             self.symbols.push(Symbol::Dimension(dimension, greatest));
-            let below_dimension = Polynomial::from(Var::Symbol(axis)) - Var::Atom(axis) - 1;
+            let declared = block
+                .zip(axis.checked_sub(FIRST_THREAD_AXIS))
+                .map(|(block, axis)| block[axis as usize]);
+            let size = declared
+                .map_or(Var::Symbol(axis).into(), |size| Polynomial::from(i128::from(size)));
+            let below_dimension = size - Var::Atom(axis) - 1;
             let facts = vec![Rc::new(Claim::plain(below_dimension).into())];
             self.atoms.insert(Var::Atom(axis), Rc::new(Atom { facts, cases: Vec::new() }));
         }
@@ -88,7 +100,7 @@ impl Ranges {
     /// Whether all threads have the same `value`, and computing it early can do no harm.
     pub fn is_uniform(&mut self, value: Value) -> bool {
         use Opcode::*;
-        if !value.is_instruction() {
+        if self.is_given(value) {
             return true;
         }
         if let Some(&known) = self.uniform.get(&value) {

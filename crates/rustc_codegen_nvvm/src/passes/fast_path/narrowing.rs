@@ -38,7 +38,7 @@ pub fn find(ranges: &mut Ranges, needs: &mut Needs) -> Narrow {
             {
                 *needs = std::mem::take(needs).and(&proof);
                 values.insert(value, is_natural);
-                if value.is_instruction() && !value.is(Opcode::LLVMLoad) {
+                if !ranges.is_given(value) && !value.is(Opcode::LLVMLoad) {
                     stack.extend(value.operands());
                 }
             }

@@ -1,0 +1,120 @@
+//! Finds the buffers whose neighbouring elements could move together, if only they were aligned.
+//!
+//! A `&[f32]` promises 4 bytes, yet nearly every one starts at a multiple of 256. The kernel's test
+//! looks, and its fast body loads and stores up to 16 bytes at a time. LLVM does the merging; this
+//! only picks the parameters, since a buffer that fails the test gets the slow body.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::polynomial::{Polynomial, Var};
+use crate::analysis::ranges::Ranges;
+use crate::ir::{Block, Builder, Module, Opcode, Predicate, Type, Value};
+
+const WIDEST_ACCESS: i128 = 16;
+
+#[derive(Default)]
+pub struct Aligned {
+    /// Each parameter, by position, and the alignment to ask of it.
+    params: BTreeMap<usize, (Value, u64)>,
+    saved: Vec<Block>,
+}
+
+/// Accesses of one kind and size in one block, whose addresses differ by constants.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group {
+    param: usize,
+    is_store: bool,
+    size: i128,
+    moving_part: Polynomial,
+}
+
+pub fn find(kernel: Value, ranges: &mut Ranges, module: &Module) -> Aligned {
+    let (params, mut aligned) = (kernel.params(), Aligned::default());
+    for block in ranges.blocks() {
+        for (group, offsets) in groups_in(block, &params, ranges, module) {
+            let Group { param, size, moving_part, .. } = group;
+            // A loop that walks the buffer has neighbours once it is unrolled.
+            let walks = |(monomial, factor): &(&Vec<Var>, i128)| {
+                *factor == size && matches!(monomial[..], [only] if ranges.is_loop_counter(only))
+            };
+            let fixed_steps = moving_part.terms().filter(|term| !walks(term));
+            let width =
+                fixed_steps.fold(WIDEST_ACCESS, |width, (_, factor)| width.min(factor & -factor));
+            let has_neighbour = |&&offset: &&i128| {
+                (offset + size) % width != 0 && offsets.contains(&(offset + size))
+            };
+            let starts_aligned = offsets.first().is_some_and(|offset| offset % width == 0);
+            let walking =
+                usize::from(starts_aligned && moving_part.terms().any(|term| walks(&term)));
+            let saved = offsets.iter().filter(has_neighbour).count() + walking;
+            if width > size && saved > 0 {
+                let (_, known) = aligned.params.entry(param).or_insert((params[param], 1));
+                *known = (*known).max(width as u64);
+                aligned.saved.extend(vec![block; saved]);
+            }
+        }
+    }
+    aligned
+}
+
+fn groups_in(
+    block: Block,
+    params: &[Value],
+    ranges: &mut Ranges,
+    module: &Module,
+) -> BTreeMap<Group, BTreeSet<i128>> {
+    let mut groups: BTreeMap<Group, BTreeSet<i128>> = BTreeMap::new();
+    for access in block.instructions() {
+        let is_store = access.is(Opcode::LLVMStore);
+        if !(is_store || access.is(Opcode::LLVMLoad)) || access.is_atomic() || access.is_volatile()
+        {
+            continue;
+        }
+        let (ty, address) = if is_store {
+            (access.operand(0).ty(), access.operand(1))
+        } else {
+            (access.ty(), access.operand(0))
+        };
+        let (base, offset) = ranges.address(address, module);
+        let is_buffer = |param: &Value| *param == base && base.ty() != Type::pointer();
+        if let Some(param) = params.iter().position(is_buffer).filter(|_| offset.is_tame()) {
+            let constant = offset.coefficient(&[]);
+            let size = module.size_of(ty).into();
+            groups
+                .entry(Group { param, is_store, size, moving_part: offset - constant })
+                .or_default()
+                .insert(constant);
+        }
+    }
+    groups
+}
+
+impl Aligned {
+    /// The block of each access that could merge with its neighbour.
+    pub fn saved_accesses(&self) -> impl Iterator<Item = Block> {
+        self.saved.iter().copied()
+    }
+
+    pub fn test(&self, builder: &Builder) -> Value {
+        let word = Type::int(32);
+        let low_bits = |&(param, bytes): &(Value, u64)| {
+            builder.binary(
+                Opcode::LLVMAnd,
+                builder.cast(Opcode::LLVMPtrToInt, param, word),
+                word.constant(bytes - 1),
+            )
+        };
+        let any = self
+            .params
+            .values()
+            .map(low_bits)
+            .fold(word.zero(), |a, b| builder.binary(Opcode::LLVMOr, a, b));
+        builder.compare(Predicate::LLVMIntEQ, any, word.zero())
+    }
+
+    pub fn assume(&self, builder: &Builder, module: &Module) {
+        self.params
+            .values()
+            .for_each(|&(param, bytes)| builder.assume_aligned(param, bytes, module));
+    }
+}

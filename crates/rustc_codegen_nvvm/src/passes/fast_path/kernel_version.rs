@@ -1,0 +1,110 @@
+//! A kernel's second body, behind a test of its parameters and launch shape.
+//!
+//! The test is the same for every thread, so all threads of a block still meet at the same
+//! barriers. Checks that depend on loaded data stay in both bodies.
+
+use std::collections::HashMap;
+
+use super::checks::Checks;
+use super::narrowing::{self, Narrow};
+use super::{alignment, entry_test};
+use crate::analysis::control_flow::ControlFlow;
+use crate::analysis::pressure;
+use crate::analysis::ranges::{Ranges, Symbol};
+use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
+
+/// A second body costs compile time, and the test a few instructions. Saving these many checks or
+/// accesses repays it, and so does saving one in a loop.
+const WORTHWHILE: usize = 2;
+const REGISTERS_AT_FULL_OCCUPANCY: usize = 32;
+/// Leaves ptxas the rest for addresses and for loads in flight.
+const LEAN_WORDS: usize = 20;
+
+pub fn add(kernel: Value, module: &Module) {
+    let mut ranges = Ranges::of_kernel(kernel);
+    let Checks { proved, mut needs, .. } = Checks::prove(&mut ranges);
+    let aligned = alignment::find(kernel, &mut ranges, module);
+    let places = proved.iter().map(|check| check.block).chain(aligned.saved_accesses());
+    let worth = |block| if ranges.is_in_loop(block) { WORTHWHILE } else { 1 };
+    if places.map(worth).sum::<usize>() < WORTHWHILE {
+        return;
+    }
+    let narrow = narrowing::find(&mut ranges, &mut needs);
+    cap_registers(kernel, &mut ranges, &narrow, module);
+
+    let original = kernel.blocks();
+    let copy_of = kernel.copy_blocks(&original);
+    proved.into_iter().for_each(|check| check.remove_from_copy(&copy_of));
+    narrow.apply(&copy_of);
+    keep_apart(kernel, &original, module);
+
+    let builder = new_start(original[0], &copy_of);
+    let fast = copy_of[&original[0].as_value()].as_block();
+    let is_in_range = entry_test::build(&needs, &ranges, &builder, module);
+    let test = builder.binary(Opcode::LLVMAnd, is_in_range, aligned.test(&builder));
+    builder.branch(test, fast, original[0]).expect_first_successor();
+    aligned.assume(&Builder::before(fast.first()), module);
+    read_indices_early(fast, &builder);
+}
+
+/// ptxas gives a kernel the registers of its hungrier body. Where the fast one is lean enough for
+/// full occupancy, the other must make do with that, and spill if it has to.
+fn cap_registers(kernel: Value, ranges: &mut Ranges, narrow: &Narrow, module: &Module) {
+    let calls_out = |instruction: &Value| {
+        instruction.called_function().is_some_and(|callee| !callee.is_declaration())
+    };
+    let mut blocks = ranges.blocks();
+    blocks.retain(|block| !block.only_panics());
+    let words = |value: Value| match value.ty() {
+        // Uniform values stay in constant memory, and conditions in predicates.
+        ty if ty == Type::void() || ty == Type::int(1) || ranges.is_uniform(value) => 0,
+        _ if narrow.contains(value) => 1,
+        // An address that only adds a constant is folded into the access.
+        _ if value.is(Opcode::LLVMGetElementPtr)
+            && value.operands()[1..].iter().all(|index| index.is_constant()) =>
+        {
+            0
+        }
+        ty => module.size_of(ty).div_ceil(4) as usize,
+    };
+    let peak = pressure::peak(&blocks, words);
+    if peak <= LEAN_WORDS
+        && !kernel.instructions().iter().any(calls_out)
+        && kernel.property("nvvm.minctasm").is_none()
+    {
+        kernel.set_property("nvvm.maxnreg", &REGISTERS_AT_FULL_OCCUPANCY.to_string());
+    }
+}
+
+/// The original body should not decide the kernel's size and registers, and LLVM should not merge
+/// its end with the fast body's.
+fn keep_apart(kernel: Value, original: &[Block], module: &Module) {
+    ControlFlow::new(kernel).loops().iter().for_each(|found| found.forbid_unrolling());
+    let exit = module.declare("llvm.nvvm.exit", Type::function(Type::void(), &[]));
+    for end in original.iter().map(|block| block.terminator()).filter(|end| end.is(Opcode::LLVMRet))
+    {
+        Builder::before(end).call(exit, &[]);
+    }
+}
+
+/// A new first block that holds the variables of both bodies.
+fn new_start(original: Block, copy_of: &HashMap<Value, Value>) -> Builder {
+    let builder = Builder::at_end(original.insert_before("start"));
+    for variable in original.instructions().into_iter().filter(|it| it.is_alloca()) {
+        builder.take(variable);
+        builder.take(copy_of[&variable]);
+    }
+    match original.instructions().into_iter().find(|it| it.location().is_some()) {
+        Some(located) => builder.located_like(located),
+        None => builder,
+    }
+}
+
+/// Reading a thread's index takes about as long as the test, so they can overlap.
+fn read_indices_early(fast: Block, start: &Builder) {
+    let early = Builder::before(start.block().first());
+    fast.instructions()
+        .into_iter()
+        .filter(|&it| Symbol::is_index(it))
+        .for_each(|read| early.take(read));
+}
