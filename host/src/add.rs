@@ -1,19 +1,14 @@
 //! Vector addition.
 
 use anyhow::{Result, ensure};
-use cust::prelude::*;
+use cust::Gpu;
 
-use crate::gpu::{BLOCK, Gpu, blocks_for, random_floats};
+use crate::gpu::random_floats;
 
-pub fn add(Gpu { module, stream, .. }: &Gpu, a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
-    let (a, b, sum) = (a.as_dbuf()?, b.as_dbuf()?, DeviceBuffer::<f32>::zeroed(a.len())?);
-    // SAFETY: `sum` is as long as `a`.
-    unsafe {
-        launch!(module.add<<<blocks_for(a.len())?, BLOCK, 0, stream>>>(
-            a.as_device_ptr(), a.len(), b.as_device_ptr(), b.len(), sum.as_device_ptr()
-        ))?;
-    }
-    Ok(sum.as_host_vec()?)
+pub fn add(gpu: &Gpu, a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
+    let (a, b, mut sum) = (gpu.upload(a)?, gpu.upload(b)?, gpu.zeros(a.len())?);
+    gpu.launch(kernels_gpu::add::add(&a, &b, &mut sum))?;
+    Ok(sum.to_vec()?)
 }
 
 /// Adds two random vectors, and fails unless the CPU gets the same bits.
@@ -31,7 +26,7 @@ mod tests {
 
     #[test]
     fn lengths_around_a_block_match_the_cpu() {
-        let gpu = Gpu::open().unwrap();
+        let gpu = crate::gpu::open().unwrap();
         for count in [0, 1, 255, 256, 257, 5000] {
             check(&gpu, count).unwrap();
         }

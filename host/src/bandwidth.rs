@@ -3,13 +3,12 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use cust::context::CurrentContext;
+use cust::Gpu;
 use cust::device::DeviceAttribute;
-use cust::memory::{AsyncCopyDestination, LockedBuffer};
-use cust::prelude::*;
-use kernels_gpu::bandwidth::TABLE_WORDS;
+use cust::gpu::HostBuffer;
+use kernels_gpu::bandwidth::{TABLE_WORDS, copy_strided, scramble, strided_index, sum_shared};
 
-use crate::gpu::{BLOCK, Gpu, blocks_for, describe};
+use crate::gpu::{self, describe};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -26,14 +25,14 @@ struct Lab {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let gpu = Gpu::open()?;
-    let is_emulated = gpu.device.is_emulated();
+    let gpu = gpu::open()?;
+    let is_emulated = gpu.device().is_emulated();
     let mebibytes = options.mebibytes.unwrap_or(if is_emulated { 1 } else { 128 });
     ensure!(
         mebibytes.is_power_of_two(),
         "--mebibytes must be a power of two, and {mebibytes} is not"
     );
-    say!("{}, buffers of {mebibytes} MiB", describe(gpu.device)?);
+    say!("{}, buffers of {mebibytes} MiB", describe(gpu.device())?);
     if is_emulated {
         say!("These are the emulator's times on the CPU: they say nothing about a GPU.");
     }
@@ -47,14 +46,14 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 impl Lab {
-    /// The median seconds that `work` takes until the device is idle.
-    fn time(&self, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    /// The median seconds that `work` takes until the stream is idle.
+    fn time(&self, mut work: impl FnMut() -> cust::gpu::Result) -> Result<f64> {
         let mut times = Vec::new();
         for _ in 0..self.repeats {
-            CurrentContext::synchronize()?;
+            self.gpu.synchronize()?;
             let start = Instant::now();
             work()?;
-            CurrentContext::synchronize()?;
+            self.gpu.synchronize()?;
             times.push(start.elapsed().as_secs_f64());
         }
         times.sort_by(f64::total_cmp);
@@ -66,58 +65,65 @@ impl Lab {
         size_of_val(&self.words[..]) as f64 / seconds / 1e9
     }
 
+    fn pinned(&self, words: &[u32]) -> Result<HostBuffer<u32>> {
+        let mut buffer = self.gpu.host_zeros(words.len())?;
+        buffer.write()?.copy_from_slice(words);
+        Ok(buffer)
+    }
+
+    fn multiprocessors(&self) -> Result<u32> {
+        Ok(self.gpu.device().get_attribute(DeviceAttribute::MultiprocessorCount)? as u32)
+    }
+
     fn copies(&self) -> Result<()> {
         say!("\nCopies: pageable memory takes a detour through a pinned buffer");
-        let (mut pageable, mut pinned) =
-            (self.words.clone(), LockedBuffer::from_slice(&self.words)?);
-        for (name, host) in [("pageable", &mut pageable[..]), ("pinned", &mut pinned[..])] {
-            let mut device = DeviceBuffer::zeroed(host.len())?;
-            let up = self.rate(self.time(|| Ok(device.copy_from(host)?))?);
-            host.fill(0);
-            let down = self.rate(self.time(|| Ok(device.copy_to(host)?))?);
-            ensure!(*host == self.words, "the {name} copy came back changed");
+        let (gpu, len) = (&self.gpu, self.words.len());
+        let show = |name: &str, [up, down]: [f64; 2], returned: &[u32]| {
+            ensure!(returned == self.words, "the {name} copy came back changed");
+            let (up, down) = (self.rate(up), self.rate(down));
             say!("  {name:<12} {up:8.1} GB/s to the device {down:8.1} GB/s back");
-        }
-        Ok(())
+            Ok(())
+        };
+
+        let (mut device, mut returned) = (gpu.zeros(len)?, vec![1; len]);
+        let up = self.time(|| gpu.write(&self.words, &mut device))?;
+        let down = self.time(|| device.slice(..).copy_to(&mut returned))?;
+        show("pageable", [up, down], &returned)?;
+
+        let (pinned, mut returned) = (self.pinned(&self.words)?, gpu.host_zeros(len)?);
+        gpu.clear(&mut device)?;
+        let up = self.time(|| gpu.copy(&pinned, &mut device))?;
+        let down = self.time(|| gpu.copy(&device, &mut returned))?;
+        show("pinned", [up, down], &returned.read()?)
     }
 
     fn overlap(&self) -> Result<()> {
         const CHUNKS: usize = 16;
         say!("\nOverlap: upload, kernel and download of {CHUNKS} chunks");
-        let (module, len) = (&self.gpu.module, self.words.len());
-        let input = LockedBuffer::from_slice(&self.words)?;
-        let (mut output, mut device) =
-            (LockedBuffer::new(&0, len)?, DeviceBuffer::<u32>::zeroed(len)?);
+        let (gpu, len) = (&self.gpu, self.words.len() / CHUNKS);
         // About as long as a copy, on a large GPU and on a small one.
-        let multiprocessors =
-            self.gpu.device.get_attribute(DeviceAttribute::MultiprocessorCount)?;
-        let rounds = if self.gpu.device.is_emulated() { 2 } else { 2 * multiprocessors as u32 };
+        let rounds = if gpu.device().is_emulated() { 2 } else { 2 * self.multiprocessors()? };
 
         for stream_count in [1, 4] {
-            let streams = (0..stream_count).map(|_| Stream::new(StreamFlags::DEFAULT, None));
+            let streams = (0..stream_count).map(|_| gpu.new_stream());
             let streams = streams.collect::<Result<Vec<_>, _>>()?;
-            output.fill(0);
+            // Work on one buffer is ordered, so each chunk has buffers of its own.
+            let buffers = |words| Ok((self.pinned(words)?, gpu.zeros(len)?, gpu.host_zeros(len)?));
+            let mut chunks = self.words.chunks(len).map(buffers).collect::<Result<Vec<_>>>()?;
             let seconds = self.time(|| {
-                for (chunk, stream) in streams.iter().cycle().take(CHUNKS).enumerate() {
-                    let range = chunk * len / CHUNKS..(chunk + 1) * len / CHUNKS;
-                    let part = &mut device[range.clone()];
-                    // SAFETY: each chunk is whole blocks and belongs to one stream, and `time`
-                    // waits for all streams.
-                    unsafe {
-                        part.async_copy_from(&input[range.clone()], stream)?;
-                        launch!(module.scramble<<<blocks_for(part.len())?, BLOCK, 0, stream>>>(part.as_device_ptr(), rounds))?;
-                        part.async_copy_to(&mut output[range], stream)?;
-                    }
+                for ((input, device, output), stream) in
+                    chunks.iter_mut().zip(streams.iter().cycle())
+                {
+                    stream.copy(&*input, &mut *device)?;
+                    stream.launch(scramble(rounds, &mut *device))?;
+                    stream.copy(&*device, output)?;
                 }
-                Ok(())
+                streams.iter().try_for_each(Gpu::synchronize)
             })?;
-            for i in (0..len).step_by(1021) {
+            for i in (0..self.words.len()).step_by(1021) {
+                let found = chunks[i / len].2.read()?[i % len];
                 let expected = (0..rounds).fold(self.words[i], |word, _| xorshift(word));
-                ensure!(
-                    output[i] == expected,
-                    "word {i} is {}, and {expected} on the CPU",
-                    output[i]
-                );
+                ensure!(found == expected, "word {i} is {found}, and {expected} on the CPU");
             }
             let name = if stream_count == 1 { "one stream" } else { "four streams" };
             say!("  {name:<12} {:8.2} ms", seconds * 1e3);
@@ -127,17 +133,13 @@ impl Lab {
 
     fn strides(&self) -> Result<()> {
         say!("\nGlobal memory: a warp's accesses coalesce only if they are neighbours");
-        let Gpu { module, stream, .. } = &self.gpu;
-        let (input, grid) = (self.words.as_dbuf()?, blocks_for(self.words.len())?);
-        for stride in [1usize, 2, 8, 32] {
-            let output = DeviceBuffer::<u32>::zeroed(input.len())?;
-            // SAFETY: the length is a power of two and whole blocks, and the buffers match.
-            let seconds = self.time(|| unsafe {
-                Ok(launch!(module.copy_strided<<<grid, BLOCK, 0, stream>>>(
-                    input.as_device_ptr(), input.len(), stride, output.as_device_ptr()
-                ))?)
-            })?;
-            ensure!(output.as_host_vec()? == self.words, "the copy with stride {stride} is wrong");
+        let (input, len) = (self.gpu.upload(&self.words)?, self.words.len());
+        for stride in [1, 2, 8, 32] {
+            let mut output = self.gpu.zeros(len)?;
+            let seconds =
+                self.time(|| self.gpu.launch(copy_strided(&input, stride, &mut output)))?;
+            let expected = (0..len).map(|i| self.words[strided_index(i, stride, len)]);
+            ensure!(expected.eq(output.to_vec()?), "the copy with stride {stride} is wrong");
             say!("  stride {stride:<5} {:8.1} GB/s read and written", 2.0 * self.rate(seconds));
         }
         Ok(())
@@ -145,23 +147,18 @@ impl Lab {
 
     fn bank_conflicts(&self) -> Result<()> {
         say!("\nShared memory: threads of a warp that meet in one of the 32 banks take turns");
-        let Gpu { device, module, stream } = &self.gpu;
-        let multiprocessors = device.get_attribute(DeviceAttribute::MultiprocessorCount)? as u32;
+        let is_emulated = self.gpu.device().is_emulated();
         let (blocks, rounds) =
-            if device.is_emulated() { (2, 50) } else { (4 * multiprocessors, 5000u32) };
+            if is_emulated { (2, 50) } else { (4 * self.multiprocessors()?, 5000) };
         for stride in [1u32, 2, 8, 32, 33] {
-            let sums = DeviceBuffer::<u32>::zeroed((blocks * TABLE_WORDS) as usize)?;
-            // SAFETY: a block is as large as the table, and `sums` has a word for each thread.
-            let seconds = self.time(|| unsafe {
-                Ok(launch!(module.sum_shared<<<blocks, TABLE_WORDS, 0, stream>>>(stride, rounds, sums.as_device_ptr()))?)
-            })?;
-            let square = |index: u32| u64::from(index % TABLE_WORDS).pow(2);
+            let mut sums = self.gpu.zeros(blocks as usize * TABLE_WORDS)?;
+            let seconds = self.time(|| self.gpu.launch(sum_shared(stride, rounds, &mut sums)))?;
+            let square = |index: u32| (u64::from(index) % TABLE_WORDS as u64).pow(2);
             let sum_from = |thread| {
                 (0..rounds).map(|round| square(thread * stride + round)).sum::<u64>() as u32
             };
-            let expected: Vec<u32> = (0..TABLE_WORDS).map(sum_from).collect();
-            let is_right =
-                sums.as_host_vec()?.chunks(expected.len()).all(|block| block == expected);
+            let expected: Vec<u32> = (0..TABLE_WORDS as u32).map(sum_from).collect();
+            let is_right = sums.to_vec()?.chunks(expected.len()).all(|block| block == expected);
             ensure!(is_right, "the sums with stride {stride} are wrong");
             let ways = (1u32 << stride.trailing_zeros()).min(32);
             say!("  stride {stride:<5} {:8.2} ms with {ways} to a bank", seconds * 1e3);

@@ -1,37 +1,15 @@
 //! The device that the applications share.
 
-use anyhow::{Context as _, Result};
-use cust::prelude::*;
+use anyhow::Result;
+use cust::Gpu;
+use cust::device::Device;
 
 /// All of `kernels-gpu`, from `build.rs`.
 pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
-/// The block of a launch with one thread for each element.
-pub const BLOCK: u32 = 256;
-
-pub struct Gpu {
-    pub device: Device,
-    pub module: Module,
-    pub stream: Stream,
-}
-
-impl Gpu {
-    /// The first device, with the kernels loaded.
-    pub fn open() -> Result<Self> {
-        let context = cust::quick_init()?;
-        let module = Module::from_ptx(PTX, &[])?;
-        Ok(Self {
-            device: context.device(),
-            module,
-            stream: Stream::new(StreamFlags::DEFAULT, None)?,
-        })
-    }
-}
-
-/// The grid of [`BLOCK`]s that covers `count` elements.
-pub fn blocks_for(count: usize) -> Result<u32> {
-    let count = u32::try_from(count).ok().context("a launch covers fewer than 2^32 elements")?;
-    Ok(count.div_ceil(BLOCK).max(1))
+/// The first device, with the kernels loaded.
+pub fn open() -> Result<Gpu> {
+    Ok(Gpu::open(PTX)?)
 }
 
 /// The device's name and architecture.

@@ -5,7 +5,7 @@ use cust::CudaApiVersion;
 use cust::device::DeviceAttribute::{self, *};
 use cust::prelude::*;
 
-use crate::gpu::{Gpu, PTX, describe};
+use crate::gpu::{PTX, describe};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -50,6 +50,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     let directive = |name| PTX.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("?");
     say!("kernels: PTX {} for {}", directive(".version "), directive(".target "));
-    say!("  {}", Gpu::open()?.module.kernel_names().collect::<Vec<_>>().join(", "));
+    let _context = cust::quick_init()?;
+    say!("  {}", Module::from_ptx(PTX, &[])?.kernel_names().collect::<Vec<_>>().join(", "));
     Ok(())
 }

@@ -1,4 +1,5 @@
 //! Warpsmith's applications. Each has a module of the same name in `kernels-gpu`.
+#![forbid(unsafe_code)]
 
 /// `println!` that goes on when nobody reads any more, as in `host info | head`.
 macro_rules! say {

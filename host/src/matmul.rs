@@ -1,10 +1,10 @@
 //! Matrix multiplication.
 
 use anyhow::{Result, ensure};
-use cust::prelude::*;
-use kernels_gpu::matmul::TILE;
+use cust::Gpu;
+use kernels_gpu::matmul::matmul;
 
-use crate::gpu::{Gpu, random_floats};
+use crate::gpu::random_floats;
 
 /// The product of `a` (`rows` by `inner`) and `b` (`inner` by `columns`), in row-major order.
 pub fn multiply(
@@ -13,18 +13,9 @@ pub fn multiply(
     b: &[f32],
     [rows, inner, columns]: [usize; 3],
 ) -> Result<Vec<f32>> {
-    let Gpu { module, stream, .. } = gpu;
-    let (a, b, product) =
-        (a.as_dbuf()?, b.as_dbuf()?, DeviceBuffer::<f32>::zeroed(rows * columns)?);
-    let grid = glam::usizevec2(columns.div_ceil(TILE), rows.div_ceil(TILE));
-    // SAFETY: `product` has `rows * columns` values, and a block is one tile.
-    unsafe {
-        launch!(module.matmul<<<grid, glam::USizeVec2::splat(TILE), 0, stream>>>(
-            a.as_device_ptr(), a.len(), b.as_device_ptr(), b.len(), product.as_device_ptr(),
-            rows, inner, columns
-        ))?;
-    }
-    Ok(product.as_host_vec()?)
+    let (a, b, mut product) = (gpu.upload(a)?, gpu.upload(b)?, gpu.zeros(rows * columns)?);
+    gpu.launch(matmul(a.rows(inner), b.rows(columns), product.rows_mut(columns)))?;
+    Ok(product.to_vec()?)
 }
 
 /// Multiplies two random matrices, and fails unless each element is within the rounding error of
@@ -51,7 +42,7 @@ mod tests {
 
     #[test]
     fn shapes_around_a_tile_match_the_cpu() {
-        let gpu = Gpu::open().unwrap();
+        let gpu = crate::gpu::open().unwrap();
         assert_eq!(
             multiply(&gpu, &[1.0, 2.0], &[3.0, 4.0, 5.0, 6.0], [1, 2, 2]).unwrap(),
             [13.0, 16.0]

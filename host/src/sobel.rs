@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use cust::prelude::*;
+use cust::Gpu;
+use kernels_gpu::sobel::{luma, sobel};
 
-use crate::gpu::{BLOCK, Gpu, blocks_for};
 use crate::picture::Picture;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let picture = Picture::read(&options.input)?;
-    let edges = find_edges(&Gpu::open()?, &picture)?;
+    let edges = find_edges(&crate::gpu::open()?, &picture)?;
     if options.check {
         check(&picture, &edges)?;
     }
@@ -33,22 +33,14 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// A gray picture of the edges, with the depth and the alpha of the original.
-pub fn find_edges(Gpu { module, stream, .. }: &Gpu, picture: &Picture) -> Result<Picture> {
+pub fn find_edges(gpu: &Gpu, picture: &Picture) -> Result<Picture> {
     let _in_profilers = cust::nvtx::range("find_edges");
-    let count = picture.pixels().len();
-    let (samples, grid) = (picture.samples.as_dbuf()?, blocks_for(count)?);
-    let (gray, edges) = (DeviceBuffer::<u16>::zeroed(count)?, DeviceBuffer::<u16>::zeroed(count)?);
-    // SAFETY: `gray` and `edges` have a value for each pixel.
-    unsafe {
-        launch!(module.luma<<<grid, BLOCK, 0, stream>>>(
-            samples.as_device_ptr(), samples.len(), picture.channels, count, gray.as_device_ptr()
-        ))?;
-        launch!(module.sobel<<<grid, BLOCK, 0, stream>>>(
-            gray.as_device_ptr(), gray.len(), picture.width, picture.height, picture.white,
-            edges.as_device_ptr()
-        ))?;
-    }
-    Ok(picture.with_gray(edges.as_host_vec()?))
+    let (count, width) = (picture.pixels().len(), picture.width as usize);
+    let (samples, mut gray, mut edges) =
+        (gpu.upload(&picture.samples)?, gpu.zeros(count)?, gpu.zeros(count)?);
+    gpu.launch(luma(count, &samples, picture.channels, &mut gray))?;
+    gpu.launch(sobel(gray.rows(width), picture.white, edges.rows_mut(width)))?;
+    Ok(picture.with_gray(edges.to_vec()?))
 }
 
 /// Fails unless `edges` is what the textbook's two convolutions give on the CPU.
@@ -85,7 +77,7 @@ mod tests {
 
     #[test]
     fn random_pictures_of_every_layout_match_the_cpu() {
-        let (gpu, mut generator) = (Gpu::open().unwrap(), fastrand::Rng::with_seed(5));
+        let (gpu, mut generator) = (crate::gpu::open().unwrap(), fastrand::Rng::with_seed(5));
         for (width, height) in [(1, 1), (1, 9), (9, 1), (67, 45)] {
             for (channels, white) in
                 (1..=4).flat_map(|channels| [(channels, 255), (channels, 65535)])

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::gpu::{Gpu, describe};
+use crate::gpu::describe;
 use crate::{add, matmul, raytrace, sobel};
 
 #[derive(clap::Args)]
@@ -19,8 +19,8 @@ pub struct Options {
 }
 
 pub fn run(Options { out_dir, width }: &Options) -> Result<()> {
-    let gpu = Gpu::open()?;
-    say!("device     {}", describe(gpu.device)?);
+    let gpu = crate::gpu::open()?;
+    say!("device     {}", describe(gpu.device())?);
     std::fs::create_dir_all(out_dir)
         .with_context(|| format!("cannot make the folder {}", out_dir.display()))?;
 

@@ -3,15 +3,9 @@
 use cuda_std::prelude::*;
 
 /// `sum[i] = a[i] + b[i]`.
-///
-/// # Safety
-///
-/// `sum` must have room for `a.len()` values, and the launch must be one-dimensional.
 #[kernel]
-pub unsafe fn add(a: &[f32], b: &[f32], sum: *mut f32) {
-    let i = thread::index_1d() as usize;
-    if i < a.len() {
-        // SAFETY: within `sum`, and no other thread has this index.
-        unsafe { *sum.add(i) = a[i] + b[i] }
+pub fn add(a: &[f32], b: &[f32], sum: Out<f32>) {
+    for (i, sum) in sum {
+        *sum = a[i] + b[i];
     }
 }

@@ -1,61 +1,46 @@
 //! Kernels whose speed shows how a GPU's memory wants to be used.
 
-use core::mem::MaybeUninit;
-
-use cuda_std::address_space;
 use cuda_std::prelude::*;
 
 /// The words in the shared table of [`sum_shared`], and the threads in its block.
-pub const TABLE_WORDS: u32 = 1024;
+pub const TABLE_WORDS: usize = 1024;
 
-/// Copies every word once, with neighbouring threads `stride` words apart.
-///
-/// # Safety
-///
-/// The length and the stride must be powers of two, `output` must be as long as `input`, and the
-/// launch must be one-dimensional with a thread for each word.
-#[kernel]
-pub unsafe fn copy_strided(input: &[u32], stride: usize, output: *mut u32) {
-    let unwrapped = thread::index_1d() as usize * stride;
+/// The word that thread `i` reads. If `len` and `stride` are powers of two, each is read once.
+pub fn strided_index(i: usize, stride: usize, len: usize) -> usize {
     // Each pass over the buffer starts one word later.
-    let i = (unwrapped & (input.len() - 1)) + (unwrapped >> input.len().trailing_zeros());
-    // SAFETY: `input[i]` has checked the index, and no other thread has it.
-    unsafe { *output.add(i) = input[i] }
+    ((i * stride) & (len - 1)) + ((i * stride) >> len.trailing_zeros())
+}
+
+/// Copies words, with neighbouring threads reading `stride` words apart.
+#[kernel]
+pub fn copy_strided(input: &[u32], stride: usize, output: Out<u32>) {
+    for (i, word) in output {
+        *word = input[strided_index(i, stride, input.len())];
+    }
 }
 
 /// Applies `rounds` of xorshift to each word: work to hide a copy behind.
-///
-/// # Safety
-///
-/// The launch must be one-dimensional, and `words` must have one for each thread.
 #[kernel]
-pub unsafe fn scramble(words: *mut u32, rounds: u32) {
-    // SAFETY: no other thread has this word.
-    let word = unsafe { &mut *words.add(thread::index_1d() as usize) };
-    *word = (0..rounds).fold(*word, |word, _| {
-        let word = word ^ word << 13;
-        let word = word ^ word >> 17;
-        word ^ word << 5
-    });
+pub fn scramble(rounds: u32, words: Out<u32>) {
+    for (_, word) in words {
+        *word = (0..rounds).fold(*word, |word, _| {
+            let word = word ^ word << 13;
+            let word = word ^ word >> 17;
+            word ^ word << 5
+        });
+    }
 }
 
 /// Fills a shared table with squares, then each thread sums `rounds` consecutive entries, with
 /// neighbouring threads `stride` entries apart. Threads of a warp that meet in a bank take turns.
-///
-/// # Safety
-///
-/// A block must have `TABLE_WORDS` threads in one dimension, and `sums` a word for each thread.
 #[kernel]
-pub unsafe fn sum_shared(stride: u32, rounds: u32, sums: *mut u32) {
-    #[address_space(shared)]
-    static mut TABLE: MaybeUninit<[u32; TABLE_WORDS as usize]> = MaybeUninit::uninit();
-    let (table, me) = ((&raw mut TABLE).cast::<u32>(), thread::thread_idx_x());
-
-    // SAFETY: each thread writes its own entry before the barrier, and its own sum after it.
-    unsafe {
-        *table.add(me as usize) = me * me;
-        thread::sync_threads();
-        let entry = |round| *table.add(((me * stride + round) % TABLE_WORDS) as usize);
-        *sums.add(thread::index_1d() as usize) = (0..rounds).map(entry).fold(0, u32::wrapping_add);
+pub fn sum_shared(block: Block<TABLE_WORDS>, stride: u32, rounds: u32, sums: Out<u32>) {
+    let me = block.thread() as u32;
+    let total = block.share(me * me, |table| {
+        let entry = |round| table[(me * stride + round) as usize % TABLE_WORDS];
+        (0..rounds).map(entry).fold(0, u32::wrapping_add)
+    });
+    if let Some(sum) = sums.mine() {
+        *sum = total;
     }
 }

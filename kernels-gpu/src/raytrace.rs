@@ -1,7 +1,6 @@
 //! A ray tracer on glam: shiny spheres on a checkered floor, under a low sun.
 
 use cuda_std::prelude::*;
-use cust_core::DeviceCopy;
 use glam::{Vec2, Vec3};
 
 /// Each pixel is the mean of this many rays in each direction.
@@ -12,7 +11,7 @@ pub const BOUNCES: u32 = 4;
 pub const LIFT: f32 = 2e-3;
 
 /// How a surface looks.
-#[derive(Clone, Copy, Debug, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Plain)]
 #[repr(C)]
 pub struct Material {
     /// The share of each colour that it scatters.
@@ -22,7 +21,7 @@ pub struct Material {
 }
 
 /// A ball.
-#[derive(Clone, Copy, Debug, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Plain)]
 #[repr(C)]
 pub struct Sphere {
     /// Its centre; the floor is at `y = 0`.
@@ -34,7 +33,7 @@ pub struct Sphere {
 }
 
 /// The camera, the light and the floor.
-#[derive(Clone, Copy, Debug, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Plain)]
 #[repr(C)]
 pub struct Scene {
     /// Where the camera is.
@@ -63,35 +62,23 @@ struct Hit {
     material: Material,
 }
 
-/// Renders `width` by `height` pixels, with a gamma of 2.
-///
-/// # Safety
-///
-/// `pixels` must have room for them all, and the launch must be two-dimensional.
+/// Renders a picture with a gamma of 2. One warp is two rows of a block, so its rays stay close.
 #[kernel]
-pub unsafe fn render(
-    scene: &Scene,
-    spheres: &[Sphere],
-    width: u32,
-    height: u32,
-    pixels: *mut [u8; 3],
-) {
-    let pixel = thread::index_2d();
-    if pixel.x >= width || pixel.y >= height {
-        return;
+pub fn render(_: Block2<8, 16>, scene: Scene, spheres: &[Sphere], pixels: Out2<[u8; 3]>) {
+    let as_point = |[row, col]: [usize; 2]| Vec2::new(col as f32, row as f32);
+    let size = as_point(pixels.size());
+    for (place, pixel) in pixels {
+        let mut light = Vec3::ZERO;
+        for ray in 0..RAYS_PER_SIDE * RAYS_PER_SIDE {
+            let cell = Vec2::new((ray % RAYS_PER_SIDE) as f32, (ray / RAYS_PER_SIDE) as f32);
+            let point =
+                (2.0 * (as_point(place) + (cell + 0.5) / RAYS_PER_SIDE as f32) - size) / size.y;
+            let direction = scene.forward + point.x * scene.right - point.y * scene.up;
+            light += trace(&scene, spheres, direction.normalize()).min(Vec3::ONE);
+        }
+        let mean = light / (RAYS_PER_SIDE * RAYS_PER_SIDE) as f32;
+        *pixel = mean.to_array().map(|channel| (root(channel) * 255.0 + 0.5) as u8);
     }
-    let size = Vec2::new(width as f32, height as f32);
-    let mut light = Vec3::ZERO;
-    for ray in 0..RAYS_PER_SIDE * RAYS_PER_SIDE {
-        let cell = Vec2::new((ray % RAYS_PER_SIDE) as f32, (ray / RAYS_PER_SIDE) as f32);
-        let point = (2.0 * (pixel.as_vec2() + (cell + 0.5) / RAYS_PER_SIDE as f32) - size) / size.y;
-        let direction = scene.forward + point.x * scene.right - point.y * scene.up;
-        light += trace(scene, spheres, direction.normalize()).min(Vec3::ONE);
-    }
-    let mean = light / (RAYS_PER_SIDE * RAYS_PER_SIDE) as f32;
-    let color = mean.to_array().map(|channel| (root(channel) * 255.0 + 0.5) as u8);
-    // SAFETY: within `pixels`, and no other thread has this pixel.
-    unsafe { *pixels.add(pixel.y as usize * width as usize + pixel.x as usize) = color }
 }
 
 fn trace(scene: &Scene, spheres: &[Sphere], mut direction: Vec3) -> Vec3 {

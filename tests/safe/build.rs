@@ -6,7 +6,9 @@ use cuda_builder::{CudaBuilder, NvvmArch};
 
 fn main() {
     let out = PathBuf::from(std::env::var_os("OUT_DIR").unwrap());
-    for (name, folder, release) in [("kernels", "kernels", true), ("dev", "kernels", false), ("raw", "raw", true)] {
+    for (name, folder, release) in
+        [("kernels", "kernels", true), ("dev", "kernels", false), ("raw", "raw", true)]
+    {
         let builder = CudaBuilder::new(folder).arch(NvvmArch::Compute53).release(release);
         builder.copy_to(out.join(name).with_extension("ptx")).build().unwrap();
     }

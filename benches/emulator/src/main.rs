@@ -67,8 +67,16 @@ fn main() -> Result<()> {
     println!("The emulator on one core beside scalar Rust; best of {rounds}");
     println!(
         "{:8}{:>6}  {:15}{:>9}{:>12}{:>7}{:>11}{:>9}{:>9}{:>14}",
-        "work", "size", "checks", "plain ms", "emulator ms", "ratio", "two cores", "data MB",
-        "peak MB", "ns/operation"
+        "work",
+        "size",
+        "checks",
+        "plain ms",
+        "emulator ms",
+        "ratio",
+        "two cores",
+        "data MB",
+        "peak MB",
+        "ns/operation"
     );
     let mut rows = Vec::new();
     for &work in Work::value_variants() {

@@ -4,6 +4,8 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use kernels_gpu::matmul::matmul;
+use kernels_gpu::sobel::sobel;
 use test_support::{Gpu, Random, poisoned, run, upload};
 
 use crate::plain;
@@ -44,34 +46,34 @@ impl Work {
     /// The best seconds of plain Rust and of the emulator, which take turns.
     pub fn time(self, n: usize, rounds: usize) -> Result<[f64; 2]> {
         let mut random = Random::new(1);
-        let gpu = Gpu::load(if matches!(self, Self::NBody) { TWINS } else { APPLICATIONS });
+        let gpu = cust::Gpu::open(APPLICATIONS)?;
+        let finish = |launched: cust::gpu::Result| Ok(launched.and_then(|()| gpu.synchronize())?);
         let close = |a: &f32, b: &f32| (a - b).abs() <= 1e-3 * (1.0 + b.abs());
         let (times, agree) = match self {
             Self::Matmul => {
                 let [a, b] = [(); 2].map(|()| random.vec(n * n, |random| random.f32() - 0.5));
-                let (x, y, out) = (upload(&a), upload(&b), poisoned::<f32>(n * n));
-                let [x_at, y_at, out_at] = [&x, &y, &out].map(|buffer| buffer.as_device_ptr());
-                let (mut expected, tiles) = (vec![0.0; n * n], n as u32 / 16);
+                let (x, y, mut out) = (gpu.upload(&a)?, gpu.upload(&b)?, gpu.zeros(n * n)?);
+                let mut expected = vec![0.0; n * n];
                 let times = best(
                     rounds,
                     || plain::matmul(black_box(&a), &b, n, &mut expected),
-                    || Ok(run!(gpu, "matmul", (tiles, tiles), (16, 16); x_at, n * n, y_at, n * n, out_at, n, n, n)?),
+                    || finish(gpu.launch(matmul(x.rows(n), y.rows(n), out.rows_mut(n)))),
                 )?;
-                (times, out.as_host_vec()?.iter().zip(&expected).all(|(a, b)| close(a, b)))
+                (times, out.to_vec()?.iter().zip(&expected).all(|(a, b)| close(a, b)))
             }
             Self::Sobel => {
                 let gray = random.vec(n * n, |random| random.u16(..8192));
-                let (input, out) = (upload(&gray), poisoned::<u16>(n * n));
-                let (from, to) = (input.as_device_ptr(), out.as_device_ptr());
-                let (mut expected, blocks) = (vec![0; n * n], (n * n).div_ceil(256) as u32);
+                let (input, mut out) = (gpu.upload(&gray)?, gpu.zeros(n * n)?);
+                let mut expected = vec![0; n * n];
                 let times = best(
                     rounds,
                     || plain::sobel(black_box(&gray), n, &mut expected),
-                    || Ok(run!(gpu, "sobel", blocks, 256; from, n * n, n as u32, n as u32, u16::MAX, to)?),
+                    || finish(gpu.launch(sobel(input.rows(n), u16::MAX, out.rows_mut(n)))),
                 )?;
-                (times, out.as_host_vec()? == expected)
+                (times, out.to_vec()? == expected)
             }
             Self::NBody => {
+                let gpu = Gpu::load(TWINS);
                 let bodies = random.vec(n, |random| [(); 4].map(|()| random.f32()));
                 let (input, out) = (upload(&bodies), poisoned::<f32>(3 * n));
                 let (from, to) = (input.as_device_ptr(), out.as_device_ptr());

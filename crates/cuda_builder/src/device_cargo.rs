@@ -193,7 +193,9 @@ impl DeviceCargo<'_> {
             {
                 archive = built.filenames.into_iter().next();
             }
-            if built.package_id.starts_with("registry+") || matches!(&*built.target.name, "cuda_std" | "cust_core") {
+            if built.package_id.starts_with("registry+")
+                || matches!(&*built.target.name, "cuda_std" | "cust_core")
+            {
                 library_dirs.extend(built.manifest_path.parent().map(Path::to_owned));
             }
             if built.package_id.starts_with("path+") {

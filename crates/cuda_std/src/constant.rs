@@ -29,6 +29,11 @@ macro_rules! constant {
 #[macro_export]
 macro_rules! __constant_symbol {
     ($name:ident) => {
-        ::core::concat!("__warpsmith_constant::", ::core::module_path!(), "::", ::core::stringify!($name))
+        ::core::concat!(
+            "__warpsmith_constant::",
+            ::core::module_path!(),
+            "::",
+            ::core::stringify!($name)
+        )
     };
 }

@@ -68,7 +68,9 @@ pub use core::{assert_eq, assert_ne};
 #[cfg(not(target_os = "cuda"))]
 pub use std::{dbg, print, println};
 
-pub use cuda_std_macros::{Plain, address_space, externally_visible, gpu_only, instances, kernel, unroll_hints};
+pub use cuda_std_macros::{
+    Plain, address_space, externally_visible, gpu_only, instances, kernel, unroll_hints,
+};
 pub use cust_core::Plain;
 pub use cust_core::safe::Constant;
 pub use float::{FloatExt, GpuFloat};

@@ -106,12 +106,20 @@ fn check(options: &Options, signature: &Signature) -> Result<()> {
     let is_reduction = matches!(options.form, Form::Reduce { .. });
     if let Some(token) = &signature.asyncness {
         refuse(token, "a kernel cannot be `async`")
-    } else if let (Some(token), Form::ForEach | Form::Reduce { .. }) = (&signature.unsafety, &options.form) {
+    } else if let (Some(token), Form::ForEach | Form::Reduce { .. }) =
+        (&signature.unsafety, &options.form)
+    {
         refuse(token, "a parallel loop or a reduction is a safe `fn`; remove `unsafe`")
     } else if let (Some(_), Some(param)) = (&signature.unsafety, generic) {
-        refuse(param, "only a safe kernel can be generic; remove `unsafe`, or write one kernel for each type")
+        refuse(
+            param,
+            "only a safe kernel can be generic; remove `unsafe`, or write one kernel for each type",
+        )
     } else if let (None, Some(bound)) = (&signature.unsafety, &options.max_threads) {
-        refuse(bound, "a safe kernel declares its block by a parameter, such as `block: Block<256>`")
+        refuse(
+            bound,
+            "a safe kernel declares its block by a parameter, such as `block: Block<256>`",
+        )
     } else if returns && !is_reduction {
         refuse(&signature.output, "a kernel returns nothing; write the result to an output")
     } else if !returns && is_reduction {

@@ -40,11 +40,11 @@ impl Surface {
 
 /// A surface object, which must be dropped before `array`.
 pub(crate) fn surface_of(array: &ArrayObject) -> CudaResult<Object> {
-        let (source, mut raw) = (ResourceDescriptor::of_array(array.as_raw()), 0);
-        // SAFETY: the array is alive; writes one handle.
-        array.context().call(|driver| unsafe { driver.cuSurfObjectCreate(&mut raw, &source) })?;
-        // SAFETY: just created.
-        let object =
-            unsafe { Resource::owned(array.context().clone(), raw, Table::cuSurfObjectDestroy) };
-Ok(Object(object))
+    let (source, mut raw) = (ResourceDescriptor::of_array(array.as_raw()), 0);
+    // SAFETY: the array is alive; writes one handle.
+    array.context().call(|driver| unsafe { driver.cuSurfObjectCreate(&mut raw, &source) })?;
+    // SAFETY: just created.
+    let object =
+        unsafe { Resource::owned(array.context().clone(), raw, Table::cuSurfObjectDestroy) };
+    Ok(Object(object))
 }

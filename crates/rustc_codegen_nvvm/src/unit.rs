@@ -51,7 +51,8 @@ impl Unit {
     /// Each safe kernel's index in the manifest, and its entry point.
     pub fn safe_kernels(&self) -> Vec<(usize, Value)> {
         let safe = self.manifest.kernels.iter().enumerate().filter(|(_, it)| it.safe.is_some());
-        safe.filter_map(|(index, kernel)| Some((index, self.module.function(&kernel.name)?))).collect()
+        safe.filter_map(|(index, kernel)| Some((index, self.module.function(&kernel.name)?)))
+            .collect()
     }
 
     pub fn is_user_code(&self, location: DebugLocation) -> bool {

@@ -3,15 +3,11 @@
 mod reference;
 
 use anyhow::{Result, ensure};
-use cust::prelude::*;
+use cust::Gpu;
 use glam::{Vec3, vec3};
-use kernels_gpu::raytrace::{Material, Scene, Sphere};
+use kernels_gpu::raytrace::{self, Material, Scene, Sphere};
 
-use crate::gpu::Gpu;
 use crate::picture::Picture;
-
-/// One warp is two rows of a block, so its rays stay close together.
-const BLOCK: (u32, u32) = (16, 8);
 
 fn scene() -> Scene {
     let (eye, target) = (vec3(0.6, 1.9, 7.0), vec3(0.0, 0.75, 0.0));
@@ -47,18 +43,11 @@ fn spheres() -> [Sphere; 6] {
     ]
 }
 
-pub fn render(Gpu { module, stream, .. }: &Gpu, width: u32, height: u32) -> Result<Picture> {
-    let (scene, spheres) = (scene().as_dbox()?, spheres().as_dbuf()?);
-    let pixels = DeviceBuffer::<[u8; 3]>::zeroed(width as usize * height as usize)?;
-    let grid = (width.div_ceil(BLOCK.0), height.div_ceil(BLOCK.1));
-    // SAFETY: `pixels` has `width * height` values.
-    unsafe {
-        launch!(module.render<<<grid, BLOCK, 0, stream>>>(
-            scene.as_device_ptr(), spheres.as_device_ptr(), spheres.len(), width, height,
-            pixels.as_device_ptr()
-        ))?;
-    }
-    let samples = pixels.as_host_vec()?.into_iter().flatten().map(u16::from).collect();
+pub fn render(gpu: &Gpu, width: u32, height: u32) -> Result<Picture> {
+    let (spheres, mut pixels) =
+        (gpu.upload(&spheres())?, gpu.zeros(width as usize * height as usize)?);
+    gpu.launch(raytrace::render(scene(), &spheres, pixels.rows_mut(width as usize)))?;
+    let samples = pixels.to_vec()?.into_iter().flatten().map(u16::from).collect();
     Ok(Picture { width, height, channels: 3, white: 255, samples })
 }
 
@@ -84,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_picture_of_odd_size_matches_the_cpu_and_a_spoilt_one_does_not() {
-        let mut picture = render(&Gpu::open().unwrap(), 75, 41).unwrap();
+        let mut picture = render(&crate::gpu::open().unwrap(), 75, 41).unwrap();
         check(&picture).unwrap();
         picture.samples[..30].fill(0);
         check(&picture).unwrap_err();

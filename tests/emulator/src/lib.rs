@@ -4,7 +4,6 @@ use cust::context::legacy::Context;
 use cust::error::{CudaResult, ErrorReport, last_report};
 use cust::prelude::*;
 use planted_bugs::{BLOCKS, DYNAMIC_SHARED_BYTES, Job, THREADS};
-use test_support::{Gpu, run, upload};
 
 /// The kernels of `planted/`.
 pub const PLANTED: &str = include_str!(concat!(env!("OUT_DIR"), "/planted.ptx"));
@@ -47,11 +46,11 @@ pub const STRIDES: [(usize, u32); 5] = [(1, 1), (2, 2), (8, 8), (32, 32), (4, 33
 
 /// Launches each of the three `bandwidth` kernels once.
 pub fn run_bandwidth((global_stride, shared_stride): (usize, u32)) {
-    const WORDS: u32 = 1 << 16;
-    let gpu = Gpu::load(APPLICATIONS);
-    let [input, output] = [(); 2].map(|()| upload(&[7u32; WORDS as usize]));
-    let (from, to) = (input.as_device_ptr(), output.as_device_ptr());
-    run!(gpu, "copy_strided", WORDS / 256, 256; from, input.len(), global_stride, to).unwrap();
-    run!(gpu, "scramble", WORDS / 256, 256; to, 3u32).unwrap();
-    run!(gpu, "sum_shared", 4, 1024; shared_stride, 200u32, to).unwrap();
+    use kernels_gpu::bandwidth::{copy_strided, scramble, sum_shared};
+    let gpu = cust::Gpu::open(APPLICATIONS).unwrap();
+    let [input, mut output] = [(); 2].map(|()| gpu.upload(&[7; 1 << 16]).unwrap());
+    gpu.launch(copy_strided(&input, global_stride, &mut output)).unwrap();
+    gpu.launch(scramble(3, &mut output)).unwrap();
+    gpu.launch(sum_shared(shared_stride, 200, output.slice_mut(..4096))).unwrap();
+    gpu.synchronize().unwrap();
 }

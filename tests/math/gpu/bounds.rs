@@ -49,7 +49,13 @@ fn worst(format: Format, is_absolute: bool, found: &[u64], truth: &[f64]) -> (u6
 }
 
 impl Failures {
-    fn bound(&mut self, what: String, bound: &str, (error, at): (u64, usize), detail: impl Fn(usize) -> String) {
+    fn bound(
+        &mut self,
+        what: String,
+        bound: &str,
+        (error, at): (u64, usize),
+        detail: impl Fn(usize) -> String,
+    ) {
         if bound.replace(',', "").parse().is_ok_and(|bound: u64| error <= bound) {
             return;
         }
@@ -68,7 +74,8 @@ fn check_library(group: &Group, format: Format, first_column: usize) {
             let what = format!("{} {name} {place}", group.kernel);
             println!("{what}: {}", worst.0);
             failures.bound(what, bound, worst, |at| {
-                let [x, y, found] = [inputs[at][0], inputs[at][1], found[at]].map(|it| format.decode(it));
+                let [x, y, found] =
+                    [inputs[at][0], inputs[at][1], found[at]].map(|it| format.decode(it));
                 format!("({x:e}, {y:e}) gives {found:e} for {:e}", truth[at])
             });
         };
@@ -105,14 +112,16 @@ fn approximations_keep_their_bounds_on_their_ranges() {
             true => format.encode(low * (high / low).powf(random.f64())),
             false => format.encode(low + (high - low) * random.f64()),
         };
-        let inputs = Random::new(0).vec(samples(), |random| [argument(random), argument(random), 0]);
+        let inputs =
+            Random::new(0).vec(samples(), |random| [argument(random), argument(random), 0]);
         let truth = true_values(name, format, &inputs);
         for (place, found) in
             [("device", LIBM.run(group, name, &inputs)), ("host", on_host(group, name, &inputs))]
         {
             let worst = worst(format, row[0].ends_with(ABSOLUTE), &found, &truth);
             println!("fast {name} {place}: {}", worst.0);
-            failures.bound(format!("{name} {place}"), row[2], worst, |at| format!("{:x?}", inputs[at]));
+            failures
+                .bound(format!("{name} {place}"), row[2], worst, |at| format!("{:x?}", inputs[at]));
         }
     }
     failures.finish();

@@ -4,8 +4,8 @@ use cuda_std::glam::Vec3;
 use math_kernels::exact::*;
 use math_kernels::twins::{PLAIN_TYPES, WITH_MODE_TYPES, plain, with_mode};
 use math_kernels::{Arguments, Group, Word};
-use rustc_apfloat::ieee::{BFloat, Half};
 use rustc_apfloat::Float;
+use rustc_apfloat::ieee::{BFloat, Half};
 
 use crate::inputs::{Format, integers};
 use crate::{Build, Failures, LIBDEVICE, LIBM, UNFUSED, on_host, usable_builds};
@@ -38,7 +38,8 @@ fn exact_f64_functions_give_the_cpus_bits() {
 #[test]
 fn functions_that_std_lacks_give_known_values() {
     let (nan, infinity) = (f64::NAN, f64::INFINITY);
-    for (group, format) in [(exact_f32::GROUP, Format::Single), (exact_f64::GROUP, Format::Double)] {
+    for (group, format) in [(exact_f32::GROUP, Format::Single), (exact_f64::GROUP, Format::Double)]
+    {
         for (name, x, expected) in [
             ("saturate", -0.0, 0.0),
             ("saturate", nan, 0.0),
@@ -84,7 +85,8 @@ fn a_product_and_a_sum_fuse_only_where_they_may() {
 fn a_glam_length_has_the_cpus_bits() {
     if UNFUSED.is_usable() {
         let (inputs, mut failures) = (Format::Single.arguments(), Failures::default());
-        let length = |it: &Arguments| Vec3::from(it.map(f32::from_word)).length_squared().sqrt().word();
+        let length =
+            |it: &Arguments| Vec3::from(it.map(f32::from_word)).length_squared().sqrt().word();
         let found = UNFUSED.run(&fusing::GROUP, "glam_length", &inputs);
         failures.compare("length", &inputs, &found, &Vec::from_iter(inputs.iter().map(length)));
         failures.finish();
@@ -93,7 +95,9 @@ fn a_glam_length_has_the_cpus_bits() {
 
 #[test]
 fn each_rounding_mode_gives_the_bits_of_software_floats() {
-    for (group, format) in [(rounded_f32::GROUP, Format::Single), (rounded_f64::GROUP, Format::Double)] {
+    for (group, format) in
+        [(rounded_f32::GROUP, Format::Single), (rounded_f64::GROUP, Format::Double)]
+    {
         let inputs = format.arguments();
         same_as_on_the_host(&group, |_| inputs.clone());
     }
@@ -116,7 +120,8 @@ fn directed_results_enclose_a_more_precise_one() {
         let modes = ["down", "up", "toward_zero", "nearest"];
         let results = modes.map(|mode| LIBM.run(group, &format!("{name}_{mode}"), &inputs));
         for (at, arguments) in inputs.iter().enumerate() {
-            let [down, up, toward_zero, nearest] = results.each_ref().map(|it| format.decode(it[at]));
+            let [down, up, toward_zero, nearest] =
+                results.each_ref().map(|it| format.decode(it[at]));
             let precise = operation(arguments.map(|word| format.decode(word)));
             let is_right = (down..=up).contains(&precise)
                 && format.distance(down, up) <= 1

@@ -86,7 +86,9 @@ impl Format {
         match random.u8(..10) {
             0 | 1 if !self.decode(bits).is_nan() => bits,
             2 => bits >> random.u32(width - digits..width),
-            3 => self.encode(random.i8(-4..5) as f64 / 2.0 + unit / 2f64.powi(random.u32(..digits) as i32)),
+            3 => self.encode(
+                random.i8(-4..5) as f64 / 2.0 + unit / 2f64.powi(random.u32(..digits) as i32),
+            ),
             4 | 5 => self.encode(unit),
             _ => self.encode(unit * 2f64.powi(random.i32(-4..12))),
         }

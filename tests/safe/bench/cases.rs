@@ -65,7 +65,8 @@ fn saxpy(bench: &Bench) -> Result<Times> {
 }
 
 fn dot(bench: &Bench) -> Result<Times> {
-    let (len, threads) = (bench.size(100_000_000, 1000), 256 * bench.resident_blocks("raw_dot")? as usize);
+    let (len, threads) =
+        (bench.size(100_000_000, 1000), 256 * bench.resident_blocks("raw_dot")? as usize);
     let (a, b) = (floats(bench, len)?, floats(bench, len + 1)?);
     bench.compare(
         1,
@@ -79,7 +80,13 @@ fn matmul(bench: &Bench) -> Result<Times> {
     let (a, b) = (floats(bench, rows * inner)?, floats(bench, inner * cols)?);
     bench.compare(
         rows * cols,
-        |c| bench.gpu.launch(programs::matmul::<f32, 16>(a.rows(inner), b.rows(cols), c.rows_mut(cols))),
+        |c| {
+            bench.gpu.launch(programs::matmul::<f32, 16>(
+                a.rows(inner),
+                b.rows(cols),
+                c.rows_mut(cols),
+            ))
+        },
         |c| raw!(bench.raw_matmul, [rows, cols], [16, 16]; at(&a), at(&b), rows, inner, cols, c),
     )
 }
@@ -100,7 +107,9 @@ fn convolve(bench: &Bench) -> Result<Times> {
     let weights = std::array::from_fn(|y| std::array::from_fn(|x| (5 * y + x) as f32 / 300.0));
     bench.gpu.set(&programs::WEIGHTS, &weights)?;
     // The other module has a copy of its own, which follows an 8-byte fingerprint.
-    let mut copy = bench.module.get_global::<[f32; 27]>(c"__warpsmith_constant$safe_programs$images$WEIGHTS")?;
+    let mut copy = bench
+        .module
+        .get_global::<[f32; 27]>(c"__warpsmith_constant$safe_programs$images$WEIGHTS")?;
     copy.copy_from(&std::array::from_fn(|word| weights.as_flattened()[word.saturating_sub(2)]))?;
     bench.compare(
         rows * cols,
@@ -110,7 +119,8 @@ fn convolve(bench: &Bench) -> Result<Times> {
 }
 
 fn histogram(bench: &Bench) -> Result<Times> {
-    let (len, threads) = (bench.size(400_000_000, 1000), 256 * bench.resident_blocks("raw_histogram")? as usize);
+    let (len, threads) =
+        (bench.size(400_000_000, 1000), 256 * bench.resident_blocks("raw_histogram")? as usize);
     let bytes = bench.input(len, |random| random.u8(..))?;
     bench.compare(
         256,
@@ -144,7 +154,8 @@ fn n_body(bench: &Bench) -> Result<Times> {
 
 /// Both times include the wait for the result, and the host's share of the sum.
 fn pi(bench: &Bench) -> Result<Times> {
-    let (strips, blocks) = (bench.size(1_000_000_000, 5000), bench.resident_blocks("raw_pi")? as usize);
+    let (strips, blocks) =
+        (bench.size(1_000_000_000, 5000), bench.resident_blocks("raw_pi")? as usize);
     let (width, sums) = (1.0 / strips as f64, bench.gpu.zeros::<f64>(blocks)?);
     let check = |pi: f64| {
         ensure!((pi - std::f64::consts::PI).abs() < 1e-8, "pi came out as {pi}");
@@ -170,7 +181,8 @@ fn nv12_to_rgb(bench: &Bench) -> Result<Times> {
 
 fn layer_norm(bench: &Bench) -> Result<Times> {
     let [rows, cols] = bench.size([16_384, 4096], [3, 300]);
-    let (input, scale, shift) = (floats(bench, rows * cols)?, floats(bench, cols)?, floats(bench, cols + 1)?);
+    let (input, scale, shift) =
+        (floats(bench, rows * cols)?, floats(bench, cols)?, floats(bench, cols + 1)?);
     bench.compare(
         rows * cols,
         |output| bench.gpu.launch(programs::layer_norm(input.rows(cols), &scale, &shift, output.rows_mut(cols))),

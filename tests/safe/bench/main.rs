@@ -23,7 +23,10 @@ struct Options {
 fn main() -> Result<()> {
     let (options, bench) = (Options::parse(), Bench::new()?);
     let device = bench.gpu.device().name()?;
-    println!("Safe beside raw pointers on {device}{}", if bench.is_full { "" } else { ", small inputs" });
+    println!(
+        "Safe beside raw pointers on {device}{}",
+        if bench.is_full { "" } else { ", small inputs" }
+    );
     println!("{:14}{:>9}{:>9}{:>7}", "program", "raw ms", "safe ms", "ratio");
     let mut rows = Vec::new();
     for (name, measure) in PROGRAMS {
@@ -33,7 +36,8 @@ fn main() -> Result<()> {
     }
     if let Some(path) = &options.json {
         let report = json!({ "device": device, "full_size": bench.is_full, "programs": rows });
-        std::fs::write(path, format!("{report:#}\n")).with_context(|| format!("cannot write {}", path.display()))?;
+        std::fs::write(path, format!("{report:#}\n"))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }

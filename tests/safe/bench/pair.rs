@@ -50,7 +50,8 @@ impl Value for cuda_std::glam::Vec3 {
 impl Bench {
     pub fn new() -> Result<Self> {
         let gpu = Gpu::open(PTX)?;
-        let is_full = !gpu.device().is_emulated() && gpu.device().total_memory()? >= MEMORY_FOR_FULL_SIZE;
+        let is_full =
+            !gpu.device().is_emulated() && gpu.device().total_memory()? >= MEMORY_FOR_FULL_SIZE;
         Ok(Self { gpu, module: Module::from_ptx(PTX, &[])?, is_full })
     }
 
@@ -59,7 +60,11 @@ impl Bench {
     }
 
     /// `len` values from `make`. They repeat with a long prime period, which saves time.
-    pub fn input<T: Plain>(&self, len: usize, make: impl FnMut(&mut test_support::Random) -> T) -> Result<Buffer<T>> {
+    pub fn input<T: Plain>(
+        &self,
+        len: usize,
+        make: impl FnMut(&mut test_support::Random) -> T,
+    ) -> Result<Buffer<T>> {
         let period = test_support::Random::new(len as u64).vec(len.min(1_000_003), make);
         let mut buffer = self.gpu.zeros(len)?;
         for start in (0..len).step_by(period.len()) {
@@ -82,8 +87,13 @@ impl Bench {
         let expected = output.to_vec()?;
         self.gpu.clear(&mut output)?;
         safe(&mut output)?;
-        let pairs = output.to_vec()?.into_iter().flat_map(T::numbers).zip(expected.into_iter().flat_map(T::numbers));
-        let (error, size) = pairs.fold((0.0, 0.0), |(error, size), (a, b)| (error + (a - b) * (a - b), size + b * b));
+        let pairs = output
+            .to_vec()?
+            .into_iter()
+            .flat_map(T::numbers)
+            .zip(expected.into_iter().flat_map(T::numbers));
+        let (error, size) = pairs
+            .fold((0.0, 0.0), |(error, size), (a, b)| (error + (a - b) * (a - b), size + b * b));
         let error = f64::sqrt(error / size);
         ensure!(error <= T::TOLERANCE, "the results differ by {error:e}");
         self.time([&mut || Ok(safe(&mut output)?), &mut || Ok(raw(pointer)?)])

@@ -10,7 +10,8 @@ fn expected_collectives(values: &[Affine], threads: usize) -> Vec<[Affine; 9]> {
     let of_thread = |i: usize| {
         let (block, thread) = (&values[i / threads * threads..][..threads], i % threads);
         let (warp, lane) = (&block[thread / 32 * 32..][..32], thread % 32);
-        let ballot = (0..32).filter(|&lane| warp[lane][1].is_multiple_of(2)).map(|lane| 1 << lane).sum();
+        let ballot =
+            (0..32).filter(|&lane| warp[lane][1].is_multiple_of(2)).map(|lane| 1 << lane).sum();
         let has = |remainder| block.iter().any(|value| value[1] % 64 == remainder);
         [
             fold(block),
@@ -45,7 +46,10 @@ fn values_of_any_size_cross_lanes() {
     on_each_build(|gpu| {
         let small = (0..32).map(|i| [i, i + 50, i + 100]);
         let large = small.clone().map(|it| Padded(it[1], u64::MAX / u64::from(it[2]), it));
-        let mut buffers = (gpu.upload(&Vec::from_iter(small.clone()))?, gpu.upload(&Vec::from_iter(large.clone()))?);
+        let mut buffers = (
+            gpu.upload(&Vec::from_iter(small.clone()))?,
+            gpu.upload(&Vec::from_iter(large.clone()))?,
+        );
         gpu.launch(reverse_in_warps(&mut buffers.0, &mut buffers.1))?;
         assert!(small.rev().eq(buffers.0.to_vec()?) && large.rev().eq(buffers.1.to_vec()?));
         Ok(())
@@ -55,7 +59,8 @@ fn values_of_any_size_cross_lanes() {
 #[test]
 fn shared_memory_can_be_nested_and_reused_in_a_loop() {
     on_each_build(|gpu| {
-        let (rounds, mut expected) = ([3, 0, 8], Random::new(2).vec(3 * 64, |random| random.u32(..)));
+        let (rounds, mut expected) =
+            ([3, 0, 8], Random::new(2).vec(3 * 64, |random| random.u32(..)));
         let mut values = gpu.upload(&expected)?;
         gpu.launch(stir(&gpu.upload(&rounds)?, &mut values))?;
         for (block, rounds) in expected.chunks_mut(64).zip(rounds) {
@@ -63,7 +68,8 @@ fn shared_memory_can_be_nested_and_reused_in_a_loop() {
                 let outer = block.to_vec();
                 let inner = |thread: usize| outer[(thread + 1) % 64] / 2;
                 for (thread, value) in block.iter_mut().enumerate() {
-                    *value = (inner((thread + 1) % 64) / 3) ^ inner(63 - thread) ^ outer[63 - thread];
+                    *value =
+                        (inner((thread + 1) % 64) / 3) ^ inner(63 - thread) ^ outer[63 - thread];
                 }
             }
         }
@@ -107,8 +113,13 @@ fn a_halo_can_follow_from_a_generic_parameter() {
     on_each_build(|gpu| {
         let image = Random::new(4).vec(9 * 13, |random| random.u32(..1000));
         let expected = |radius: usize| {
-            let is_near = |i: usize, j: usize| (i / 13).abs_diff(j / 13).max((i % 13).abs_diff(j % 13)) <= radius;
-            Vec::from_iter((0..9 * 13).map(|i| (0..9 * 13).filter(|&j| is_near(i, j)).map(|j| image[j]).sum::<u32>()))
+            let is_near = |i: usize, j: usize| {
+                (i / 13).abs_diff(j / 13).max((i % 13).abs_diff(j % 13)) <= radius
+            };
+            Vec::from_iter(
+                (0..9 * 13)
+                    .map(|i| (0..9 * 13).filter(|&j| is_near(i, j)).map(|j| image[j]).sum::<u32>()),
+            )
         };
         let (input, mut sums) = (gpu.upload(&image)?, gpu.zeros(9 * 13)?);
         gpu.launch(box_sum::<1>(input.rows(13), sums.rows_mut(13)))?;

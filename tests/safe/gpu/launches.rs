@@ -13,7 +13,8 @@ use crate::{RELEASE, assert_refused, on_each_build};
 fn values_of_every_alignment_arrive() {
     on_each_build(|gpu| {
         let matrix = Mat4::from_cols_array(&std::array::from_fn(|i| i as f32));
-        let mixed = Mixed { small: 0, wide: u128::MAX / 7, point: Vec3A::new(1.0, 2.0, 3.0), matrix };
+        let mixed =
+            Mixed { small: 0, wide: u128::MAX / 7, point: Vec3A::new(1.0, 2.0, 3.0), matrix };
         let mut out = gpu.zeros(2)?;
         gpu.launch(echo(true, -20, mixed, [], f16::from_bits(100), &mut out))?;
         assert_eq!(out.to_vec()?, [Mixed { small: 121, ..mixed }; 2]);
@@ -25,10 +26,18 @@ fn values_of_every_alignment_arrive() {
 fn a_generic_kernel_of_another_crate_runs_with_two_types() {
     on_each_build(|gpu| {
         let (floats, mut product) = (gpu.upload(&[0.5, 2.0, 3.0, 4.0])?, gpu.zeros(4)?);
-        gpu.launch(programs::matmul::<f64, 8>(floats.rows(2), floats.rows(2), product.rows_mut(2)))?;
+        gpu.launch(programs::matmul::<f64, 8>(
+            floats.rows(2),
+            floats.rows(2),
+            product.rows_mut(2),
+        ))?;
         assert_eq!(product.to_vec()?, [6.25, 9.0, 13.5, 22.0]);
         let (integers, mut product) = (gpu.upload(&[1, -2, 3, -4, 5, -6, 7])?, gpu.zeros(1)?);
-        gpu.launch(programs::matmul::<i32, 5>(integers.rows(7), integers.rows(1), product.rows_mut(1)))?;
+        gpu.launch(programs::matmul::<i32, 5>(
+            integers.rows(7),
+            integers.rows(1),
+            product.rows_mut(1),
+        ))?;
         assert_eq!(product.to_vec()?, [140]);
         Ok(())
     });
@@ -41,7 +50,10 @@ fn reductions_take_each_index_once() {
             assert_eq!(gpu.reduce(sum_of_indices(count))?, (0..count as u64).sum());
         }
         let values = Random::new(1).vec(5000, |random| random.u64(..));
-        assert_eq!(gpu.reduce(greatest::<u64>(5000, &gpu.upload(&values)?))?, *values.iter().max().unwrap());
+        assert_eq!(
+            gpu.reduce(greatest::<u64>(5000, &gpu.upload(&values)?))?,
+            *values.iter().max().unwrap()
+        );
         assert_eq!(gpu.reduce(greatest::<u8>(3, &gpu.upload(&[3, 9, 4, 200])?))?, 9);
         Ok(())
     });
@@ -52,7 +64,10 @@ fn a_kernel_with_no_output_needs_a_number_of_threads() {
     on_each_build(|gpu| {
         let mut count = gpu.zeros(1)?;
         assert_refused(gpu.launch(count_threads(&mut count)), "call `.threads(count)`");
-        assert_refused(gpu.launch(count_threads(&mut gpu.zeros(0)?).threads(1)), "`count` must have exactly one");
+        assert_refused(
+            gpu.launch(count_threads(&mut gpu.zeros(0)?).threads(1)),
+            "`count` must have exactly one",
+        );
         gpu.launch(count_threads(&mut count).threads(257))?;
         assert_eq!(count.to_vec()?, [512]);
         Ok(())
@@ -115,14 +130,20 @@ fn a_second_kernel_crate_shares_the_buffers_but_a_second_gpu_does_not() -> Resul
     gpu.load(RELEASE)?;
     gpu.launch(step(&input, 2, &mut output))?;
     assert_eq!(output.to_vec()?, [9]);
-    assert_refused(Gpu::open(RELEASE)?.launch(step(&input, 2, &mut output)), "belongs to another `Gpu`");
+    assert_refused(
+        Gpu::open(RELEASE)?.launch(step(&input, 2, &mut output)),
+        "belongs to another `Gpu`",
+    );
     Ok(())
 }
 
 #[test]
 fn impossible_sizes_are_errors() {
     on_each_build(|gpu| {
-        assert!(gpu.zeros::<u64>(usize::MAX / 4).is_err() && gpu.host_zeros::<u64>(usize::MAX / 4).is_err());
+        assert!(
+            gpu.zeros::<u64>(usize::MAX / 4).is_err()
+                && gpu.host_zeros::<u64>(usize::MAX / 4).is_err()
+        );
         assert_refused(gpu.write(&[1, 2], &mut gpu.zeros(3)?), "the source has 2 values");
         assert_refused(gpu.copy(&gpu.zeros::<u8>(4)?, &mut gpu.zeros(3)?), "the destination 3");
         assert_eq!(gpu.upload::<u8>(&[])?.to_vec()?, []);

@@ -23,16 +23,23 @@ fn panic_at<T>(mark: &str, outcome: Result<T>) -> KernelPanic {
 #[test]
 fn after_1000_panicking_launches_the_next_is_right() {
     on_each_build(|gpu| {
-        let (values, mut indices, mut gathered) = (gpu.upload(&[5, 6, 7])?, gpu.zeros(40)?, gpu.zeros(40)?);
+        let (values, mut indices, mut gathered) =
+            (gpu.upload(&[5, 6, 7])?, gpu.zeros(40)?, gpu.zeros(40)?);
         for launch in 0..1000 {
             gpu.write(&[3 + launch], indices.slice_mut(33..34))?;
             gpu.launch(gather(&values, &indices, &mut gathered))?;
             let panic = panic_at("gather", gathered.to_vec());
-            assert_eq!(panic.message, format!("index out of bounds: the len is 3 but the index is {}", 3 + launch));
+            assert_eq!(
+                panic.message,
+                format!("index out of bounds: the len is 3 but the index is {}", 3 + launch)
+            );
             assert_eq!((&*panic.kernel, panic.thread), ("gather", [33, 0, 0]));
         }
         gpu.launch(gather(&values, &gpu.upload(&[2, 0, 1])?, gathered.slice_mut(..3)))?;
-        assert_eq!((&gathered.to_vec()?[..3], &values.to_vec()?[..]), (&[7, 5, 6][..], &[5, 6, 7][..]));
+        assert_eq!(
+            (&gathered.to_vec()?[..3], &values.to_vec()?[..]),
+            (&[7, 5, 6][..], &[5, 6, 7][..])
+        );
         Ok(())
     });
 }
@@ -52,7 +59,10 @@ fn many_threads_of_many_launches_give_one_report() {
 fn a_read_outside_a_window_names_the_kernels_line() {
     on_each_build(|gpu| {
         let (matrix, mut value) = (gpu.zeros(16)?, gpu.zeros(1)?);
-        for (row, col, message) in [(2, 0, "row 2 is out of bounds: there are 2"), (0, 3, "the len is 3 but the index is 3")] {
+        for (row, col, message) in [
+            (2, 0, "row 2 is out of bounds: there are 2"),
+            (0, 3, "the len is 3 but the index is 3"),
+        ] {
             gpu.launch(read_at(matrix.rows(4).window(..2, ..3), row, col, &mut value))?;
             assert!(panic_at("read_at", value.to_vec()).message.ends_with(message));
         }
@@ -67,10 +77,14 @@ fn loops_reductions_and_atomics_leave_the_device_usable() {
         assert_refused(gpu.synchronize(), "`y` is shorter than the loop");
 
         let values = gpu.upload(&[7u8; 2999])?;
-        assert_refused(gpu.reduce(greatest::<u8>(3000, &values)), "the len is 2999 but the index is 2999");
+        assert_refused(
+            gpu.reduce(greatest::<u8>(3000, &values)),
+            "the len is 2999 but the index is 2999",
+        );
         assert_eq!(gpu.reduce(greatest::<u8>(2999, &values))?, 7);
 
-        let (values, mut counter, mut most) = (gpu.upload(&[1.0, 3.0, 2.0])?, gpu.zeros(1)?, gpu.zeros(1)?);
+        let (values, mut counter, mut most) =
+            (gpu.upload(&[1.0, 3.0, 2.0])?, gpu.zeros(1)?, gpu.zeros(1)?);
         gpu.launch(greatest_of_tickets(4, &values, &mut counter, &mut most))?;
         panic_at("tickets", gpu.synchronize());
         assert_eq!(most.to_vec()?, [3.0]);
@@ -103,7 +117,10 @@ fn a_panic_reaches_every_stream_that_uses_its_output() {
 fn a_launch_by_name_reports_the_panic_too() {
     let (raw, values) = (test_support::Gpu::load(RELEASE), test_support::upload(&[0usize; 2]));
     let (at, end) = (values.as_device_ptr(), values[1..].as_device_ptr());
-    panic_at("gather", test_support::run!(raw, "gather", 1, 256; at, 0usize, at, 1usize, end, 1usize));
+    panic_at(
+        "gather",
+        test_support::run!(raw, "gather", 1, 256; at, 0usize, at, 1usize, end, 1usize),
+    );
     test_support::run!(raw, "gather", 1, 256; at, 1usize, at, 1usize, end, 1usize).unwrap();
 }
 

@@ -64,8 +64,13 @@ fn tiled_matmul() {
     on_each_build(|gpu| {
         let (a, b, mut product) = (floats(19 * 35, 1), floats(35 * 17, 2), gpu.zeros(19 * 17)?);
         let (left, right) = (gpu.upload(&a)?, gpu.upload(&b)?);
-        gpu.launch(programs::matmul::<f32, 16>(left.rows(35), right.rows(17), product.rows_mut(17)))?;
-        let element = |(row, col)| (0..35).map(|k: usize| f64::from(a[row * 35 + k] * b[k * 17 + col])).sum();
+        gpu.launch(programs::matmul::<f32, 16>(
+            left.rows(35),
+            right.rows(17),
+            product.rows_mut(17),
+        ))?;
+        let element =
+            |(row, col)| (0..35).map(|k: usize| f64::from(a[row * 35 + k] * b[k * 17 + col])).sum();
         assert_close(&product.to_vec()?, places(19, 17).map(element), 1e-5);
         Ok(())
     });
@@ -76,7 +81,10 @@ fn transpose() {
     on_each_build(|gpu| {
         let (input, mut output) = (floats(70 * 33, 1), gpu.zeros(33 * 70)?);
         gpu.launch(programs::transpose(gpu.upload(&input)?.rows(33), output.rows_mut(70)))?;
-        assert_eq!(output.to_vec()?, Vec::from_iter(places(33, 70).map(|(row, col)| input[col * 33 + row])));
+        assert_eq!(
+            output.to_vec()?,
+            Vec::from_iter(places(33, 70).map(|(row, col)| input[col * 33 + row]))
+        );
         Ok(())
     });
 }
@@ -84,11 +92,17 @@ fn transpose() {
 #[test]
 fn convolution_with_constant_weights() {
     on_each_build(|gpu| {
-        let (image, weights, mut filtered) = (floats(19 * 45, 1), floats(25, 2), gpu.zeros(19 * 45)?);
-        gpu.set(&programs::WEIGHTS, &std::array::from_fn(|y| std::array::from_fn(|x| weights[5 * y + x])))?;
+        let (image, weights, mut filtered) =
+            (floats(19 * 45, 1), floats(25, 2), gpu.zeros(19 * 45)?);
+        gpu.set(
+            &programs::WEIGHTS,
+            &std::array::from_fn(|y| std::array::from_fn(|x| weights[5 * y + x])),
+        )?;
         gpu.launch(programs::convolve(gpu.upload(&image)?.rows(45), filtered.rows_mut(45)))?;
         let at = |row: usize, col: usize| image[(row.clamp(2, 20) - 2) * 45 + col.clamp(2, 46) - 2];
-        let pixel = |(row, col)| places(5, 5).map(|(y, x)| f64::from(weights[5 * y + x] * at(row + y, col + x))).sum();
+        let pixel = |(row, col)| {
+            places(5, 5).map(|(y, x)| f64::from(weights[5 * y + x] * at(row + y, col + x))).sum()
+        };
         assert_close(&filtered.to_vec()?, places(19, 45).map(pixel), 1e-5);
         Ok(())
     });
@@ -109,9 +123,13 @@ fn histogram() {
 #[test]
 fn block_prefix_sum() {
     on_each_build(|gpu| {
-        let (values, mut sums) = (Random::new(1).vec(1000, |random| random.u32(..1 << 20)), gpu.zeros(1000)?);
+        let (values, mut sums) =
+            (Random::new(1).vec(1000, |random| random.u32(..1 << 20)), gpu.zeros(1000)?);
         gpu.launch(programs::prefix_sum(&gpu.upload(&values)?, &mut sums))?;
-        assert_eq!(sums.to_vec()?, Vec::from_iter((0..1000).map(|i| values[i / 256 * 256..=i].iter().sum::<u32>())));
+        assert_eq!(
+            sums.to_vec()?,
+            Vec::from_iter((0..1000).map(|i| values[i / 256 * 256..=i].iter().sum::<u32>()))
+        );
         Ok(())
     });
 }
@@ -130,7 +148,11 @@ fn n_body_with_glam() {
             };
             (DVec3::X + 0.25 * bodies.iter().map(pull).sum::<DVec3>()).to_array()
         });
-        assert_close(velocities.to_vec()?.iter().flat_map(Vec3::to_array).collect::<Vec<_>>().as_slice(), expected, 1e-4);
+        assert_close(
+            velocities.to_vec()?.iter().flat_map(Vec3::to_array).collect::<Vec<_>>().as_slice(),
+            expected,
+            1e-4,
+        );
         Ok(())
     });
 }
@@ -157,11 +179,13 @@ fn nv12_to_planar_rgb() {
         // From the standard's definition: luma is 0.299 R + 0.587 G + 0.114 B.
         let color = |(row, col): (usize, usize)| {
             let luma = (f64::from(bytes[row * pitch + col]) - 16.0) / 219.0;
-            let chroma = |col: usize| (f64::from(bytes[(rows + row / 2) * pitch + col]) - 128.0) / 112.0;
+            let chroma =
+                |col: usize| (f64::from(bytes[(rows + row / 2) * pitch + col]) - 128.0) / 112.0;
             let (red, blue) = (luma + 0.701 * chroma(col | 1), luma + 0.886 * chroma(col & !1));
             [red, (luma - 0.299 * red - 0.114 * blue) / 0.587, blue]
         };
-        let plane = |plane: usize| places(rows, cols).map(move |place| color(place)[plane].clamp(0.0, 1.0));
+        let plane =
+            |plane: usize| places(rows, cols).map(move |place| color(place)[plane].clamp(0.0, 1.0));
         assert_close(&rgb.to_vec()?, (0..3).flat_map(plane), 1e-5);
         Ok(())
     });
@@ -172,13 +196,22 @@ fn fused_layer_norm() {
     on_each_build(|gpu| {
         let (input, scale, shift) = (floats(5 * 700, 1), floats(700, 2), floats(700, 3));
         let (rows, mut output) = (gpu.upload(&input)?, gpu.zeros(5 * 700)?);
-        gpu.launch(programs::layer_norm(rows.rows(700), &gpu.upload(&scale)?, &gpu.upload(&shift)?, output.rows_mut(700)))?;
+        gpu.launch(programs::layer_norm(
+            rows.rows(700),
+            &gpu.upload(&scale)?,
+            &gpu.upload(&shift)?,
+            output.rows_mut(700),
+        ))?;
         let expected = input.chunks(700).flat_map(|row| {
             let row = row.iter().map(|&value| f64::from(value));
             let mean = row.clone().sum::<f64>() / 700.0;
-            let deviation = (row.clone().map(|value| (value - mean).powi(2)).sum::<f64>() / 700.0 + 1e-5).sqrt();
+            let deviation = (row.clone().map(|value| (value - mean).powi(2)).sum::<f64>() / 700.0
+                + 1e-5)
+                .sqrt();
             let columns = row.zip(scale.iter().zip(&shift));
-            columns.map(move |(value, (&scale, &shift))| (value - mean) / deviation * f64::from(scale) + f64::from(shift))
+            columns.map(move |(value, (&scale, &shift))| {
+                (value - mean) / deviation * f64::from(scale) + f64::from(shift)
+            })
         });
         assert_close(&output.to_vec()?, expected, 1e-5);
         Ok(())

@@ -156,9 +156,15 @@ fn a_graph_runs_only_when_replayed_and_keeps_its_buffers() {
 fn what_cannot_be_recorded_is_refused() {
     on_each_build(|gpu| {
         let mut buffer = gpu.zeros::<u32>(1)?;
-        assert_refused(gpu.record(|gpu| gpu.zeros::<u8>(1).map(drop)), "allocating cannot be recorded");
+        assert_refused(
+            gpu.record(|gpu| gpu.zeros::<u8>(1).map(drop)),
+            "allocating cannot be recorded",
+        );
         assert_refused(gpu.record(|_| buffer.to_vec().map(drop)), "waiting for the device cannot");
-        assert_refused(gpu.record(|gpu| gpu.reduce(sum_of_indices(1)).map(drop)), "a reduction cannot");
+        assert_refused(
+            gpu.record(|gpu| gpu.reduce(sum_of_indices(1)).map(drop)),
+            "a reduction cannot",
+        );
         assert_refused(gpu.record(|_| gpu.clear(&mut buffer)), "another `Gpu` than the closure's");
         gpu.replay(&gpu.record(|_| Result::Ok(()) as Result)?)
     });
@@ -173,7 +179,10 @@ fn host_threads_share_an_input_on_streams_of_their_own() {
             let stream = gpu.new_stream()?;
             let mut output = stream.zeros(LEN)?;
             stream.launch(step(&input, factor, &mut output))?;
-            assert_eq!(output.to_vec()?, [after_steps(0, slow(gpu)).wrapping_mul(factor).wrapping_add(1); LEN]);
+            assert_eq!(
+                output.to_vec()?,
+                [after_steps(0, slow(gpu)).wrapping_mul(factor).wrapping_add(1); LEN]
+            );
             Ok(())
         };
         std::thread::scope(|scope| {

@@ -47,7 +47,8 @@ pub fn skip(reason: &str) {
 pub fn function(name: &str) -> *const c_void {
     // SAFETY: only the address is taken.
     let from_gpu = |gpu: &libloading::Library| unsafe { gpu.get(name.as_bytes()) }.ok().map(|f| *f);
-    let found = GPU.as_ref().filter(|_| on_gpu()).map_or_else(|| cuda_emulator::lookup(name), from_gpu);
+    let found =
+        GPU.as_ref().filter(|_| on_gpu()).map_or_else(|| cuda_emulator::lookup(name), from_gpu);
     found.unwrap_or_else(|| panic!("the driver has no {name}"))
 }
 

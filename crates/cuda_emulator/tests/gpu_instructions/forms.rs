@@ -105,7 +105,9 @@ impl Form {
 /// A kernel in which each thread takes one row through all of `forms`.
 fn kernel_for(forms: &[Form], rows: usize, types: &[Type]) -> String {
     let registers = ["a", "b", "c", "d", "e", "f"].map(|name| {
-        format!(".reg .pred %{name}1; .reg .b16 %{name}16; .reg .b32 %{name}32; .reg .b64 %{name}64;")
+        format!(
+            ".reg .pred %{name}1; .reg .b16 %{name}16; .reg .b32 %{name}32; .reg .b64 %{name}64;"
+        )
     });
     let bodies: String = forms.iter().enumerate().map(|(at, it)| it.ptx(at, rows, types)).collect();
     format!(

@@ -95,7 +95,8 @@ fn every_form_gives_what_a_gpu_gives() {
     let operands = Operands::new(&forms, rows.next_multiple_of(RECORDED_ROWS));
     if let Some(dir) = env::var_os("DUMP") {
         for (i, forms) in forms.chunks(FORMS_PER_KERNEL).enumerate() {
-            fs::write(std::path::Path::new(&dir).join(format!("{i}.ptx")), operands.ptx(forms)).unwrap();
+            fs::write(std::path::Path::new(&dir).join(format!("{i}.ptx")), operands.ptx(forms))
+                .unwrap();
         }
     }
     if on_gpu() && driver::compute_capability() < 90 {

@@ -152,7 +152,11 @@ unsafe impl Parameter for Grid {
 
 /// `step_by` would divide to count its steps.
 #[inline(always)]
-pub(crate) fn steps(mut next: usize, step: usize, end: usize) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn steps(
+    mut next: usize,
+    step: usize,
+    end: usize,
+) -> impl Iterator<Item = usize> + Clone {
     core::iter::from_fn(move || {
         let index = next;
         if index >= end {

@@ -13,7 +13,12 @@ use crate::view::{Atomic, In2};
 #[inline(always)]
 pub(super) fn allocate<T>(rows: usize, cols: usize) -> *mut T {
     unsafe extern "C" {
-        safe fn __warpsmith_block_storage(rows: usize, cols: usize, size: usize, align: usize) -> *mut u8;
+        safe fn __warpsmith_block_storage(
+            rows: usize,
+            cols: usize,
+            size: usize,
+            align: usize,
+        ) -> *mut u8;
     }
     __warpsmith_block_storage(rows, cols, size_of::<T>(), align_of::<T>()).cast()
 }
@@ -103,7 +108,8 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     ) -> R {
         let start = allocate::<T>(rows, pitch);
         self.take_turns(rows * cols, |slot| {
-            let (row, col) = ((slot as u32 / cols as u32) as usize, (slot as u32 % cols as u32) as usize);
+            let (row, col) =
+                ((slot as u32 / cols as u32) as usize, (slot as u32 % cols as u32) as usize);
             let value = value(row, col);
             // SAFETY: within the storage, and only this thread has this slot.
             unsafe { start.add(row * pitch + col).write(value) }

@@ -56,7 +56,11 @@ impl<'k, T: Plain> In2<'k, T> {
     pub fn get(self, row: usize, col: usize) -> Option<T> {
         let RawRows { start, rows, cols, pitch } = self.raw;
         // SAFETY: the element exists.
-        if (row < rows) & (col < cols) { Some(unsafe { *start.add(row * pitch + col) }) } else { None }
+        if (row < rows) & (col < cols) {
+            Some(unsafe { *start.add(row * pitch + col) })
+        } else {
+            None
+        }
     }
 
     /// The nearest element, as if the edges were repeated for ever. Panics if there is none.

@@ -46,7 +46,8 @@ impl<'k, T: Plain, const C: usize, const H: usize, const W: usize> Iterator
             self.step += 1;
             if (row < rows) & (col < cols) {
                 // SAFETY: each element exists, is this thread's, and is now behind `step`.
-                let element = |plane| unsafe { &mut *start.add((plane * rows + row) * pitch + col) };
+                let element =
+                    |plane| unsafe { &mut *start.add((plane * rows + row) * pitch + col) };
                 return Some(([row, col], core::array::from_fn(element)));
             }
         }
@@ -64,7 +65,10 @@ unsafe impl<T: Plain, const C: usize, const H: usize, const W: usize> Parameter
     const CLASS: ParamClass = ParamClass::Slice;
     const SHAPE: Shape = Shape::TWO_DIMENSIONS;
     const LAYOUT: Fingerprint = {
-        assert!(C * H * W >= 1 && C * H * W <= 1 << 16, "a thread has 1 to 65,536 elements of an output");
+        assert!(
+            C * H * W >= 1 && C * H * W <= 1 << 16,
+            "a thread has 1 to 65,536 elements of an output"
+        );
         T::LAYOUT.text("OutPlanes").number(C as u64).number(H as u64).number(W as u64)
     };
 

@@ -71,9 +71,13 @@ impl Form {
             });
             names.push(name);
         }
-        let (Some(FnArg::Typed(first)), Some(count)) = (signature.inputs.first_mut(), names.first())
+        let (Some(FnArg::Typed(first)), Some(count)) =
+            (signature.inputs.first_mut(), names.first())
         else {
-            return Err(Error::new_spanned(&signature.ident, "the first parameter is the index: `i: usize`"));
+            return Err(Error::new_spanned(
+                &signature.ident,
+                "the first parameter is the index: `i: usize`",
+            ));
         };
         *first.ty = match self {
             Self::ForEach => parse_quote!(::cuda_std::__private::Count),
@@ -87,7 +91,8 @@ impl Form {
         });
         // In a block of its own, so that a parameter may have the function's name.
         let ident = &function.sig.ident;
-        let one = quote!(({ #[inline(always)] #function #ident::<#(#generics),*> })(#(#arguments),*));
+        let one =
+            quote!(({ #[inline(always)] #function #ident::<#(#generics),*> })(#(#arguments),*));
         let body = match (self, &function.sig.output) {
             (Self::Reduce { identity, combine }, ReturnType::Type(_, result)) => {
                 signature.inputs.push(parse_quote!(__earlier: &[#result]));

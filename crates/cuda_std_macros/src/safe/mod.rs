@@ -160,7 +160,8 @@ impl Kernel {
     /// The views borrow the shim's locals, so a kernel that asks for `'static` does not compile.
     fn shim(&self) -> TokenStream {
         let (generics, arguments, bounds) = self.generics.split_for_impl();
-        let (ident, turbofish, shape) = (&self.body.sig.ident, arguments.as_turbofish(), self.shape());
+        let (ident, turbofish, shape) =
+            (&self.body.sig.ident, arguments.as_turbofish(), self.shape());
         let params: Vec<_> = self.params.iter().map(|param| &param.as_parameter).collect();
         let raws: Vec<_> = (self.params.iter().enumerate())
             .map(|(index, param)| format_ident!("__{}_{index}", param.name))
@@ -184,7 +185,8 @@ impl Kernel {
         let params = self.params.iter().map(|Param { name, written, ty, .. }| {
             quote!(::cuda_std::__private::ParamDescriptor::of_safe::<#ty>(#name, #written))
         });
-        let place = quote_spanned!(ident.span()=> line: ::core::line!(), column: ::core::column!(),);
+        let place =
+            quote_spanned!(ident.span()=> line: ::core::line!(), column: ::core::column!(),);
         quote! {
             ::cuda_std::__private::KernelDescriptor {
                 name: ::cuda_std::__private::Str::new(#name),
@@ -205,13 +207,14 @@ impl Kernel {
         let (ident, signature) = (&written.sig.ident, self.signature());
         let (generics, _, bounds) = self.generics.split_for_impl();
         let params = &self.params[..written.sig.inputs.len()];
-        let inputs = params.iter().enumerate().filter_map(|(index, Param { binding, as_parameter, .. })| {
-            let binding = binding.as_ref()?;
-            if index == 0 && !matches!(form, Form::Threads) {
-                return Some(quote!(#binding: usize));
-            }
-            Some(quote!(#binding: impl ::cuda_std::__private::Argument<#as_parameter::Kind>))
-        });
+        let inputs =
+            params.iter().enumerate().filter_map(|(index, Param { binding, as_parameter, .. })| {
+                let binding = binding.as_ref()?;
+                if index == 0 && !matches!(form, Form::Threads) {
+                    return Some(quote!(#binding: usize));
+                }
+                Some(quote!(#binding: impl ::cuda_std::__private::Argument<#as_parameter::Kind>))
+            });
         let arguments = params.iter().rfold(quote!(()), |rest, Param { name, binding, ty, .. }| {
             let argument = binding.as_ref().map_or(quote!(()), ToTokens::to_token_stream);
             quote!(::cuda_std::__private::Bind(::core::marker::PhantomData::<fn(#ty)>, #name, #argument, #rest))

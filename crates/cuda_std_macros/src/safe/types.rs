@@ -13,9 +13,11 @@ const VIEWS: [&str; 8] =
 pub fn takes_no_argument(ty: &Type) -> bool {
     match ty {
         Type::Group(group) => takes_no_argument(&group.elem),
-        Type::Path(path) => path.path.segments.last().is_some_and(|last| {
-            ["Block", "Block2", "Grid"].iter().any(|name| last.ident == name)
-        }),
+        Type::Path(path) => {
+            path.path.segments.last().is_some_and(|last| {
+                ["Block", "Block2", "Grid"].iter().any(|name| last.ident == name)
+            })
+        }
         _ => false,
     }
 }

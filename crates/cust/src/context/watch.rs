@@ -89,7 +89,9 @@ impl Watch {
     pub fn leave_panics_to_owner(&self, module: CUmodule) {
         let mut modules = lock(&self.modules);
         let watched = modules.iter_mut().filter(|watched| watched.module == module);
-        watched.flat_map(|watched| &mut watched.panics).for_each(|channel| channel.has_owner = true);
+        watched
+            .flat_map(|watched| &mut watched.panics)
+            .for_each(|channel| channel.has_owner = true);
     }
 
     /// Whether a thread has panicked in this module or, given none, in one that no `Gpu` owns.
@@ -99,7 +101,12 @@ impl Watch {
 
     /// Takes such a panic, whose thread has exited, and makes room for the next. No kernel of its
     /// module may be running.
-    pub fn recover(&self, driver: &Driver, module: Option<CUmodule>, stream: CUstream) -> Option<ErrorReport> {
+    pub fn recover(
+        &self,
+        driver: &Driver,
+        module: Option<CUmodule>,
+        stream: CUstream,
+    ) -> Option<ErrorReport> {
         let mut modules = lock(&self.modules);
         let watched = modules.iter_mut().find(|watched| watched.has_panic(module))?;
         let (mut state, channel) = (0, watched.panics.as_mut()?);
@@ -109,7 +116,12 @@ impl Watch {
         // calls fail only in a context that has failed, which the next call reports.
         unsafe {
             channel.record.write_bytes(0, 1);
-            let _ = driver.cuModuleGetGlobal_v2(&mut state, &mut 0, watched.module, STATE_SYMBOL.as_ptr());
+            let _ = driver.cuModuleGetGlobal_v2(
+                &mut state,
+                &mut 0,
+                watched.module,
+                STATE_SYMBOL.as_ptr(),
+            );
             let _ = driver.cuMemsetD8Async(state, 0, 4, stream);
             let _ = driver.cuStreamSynchronize(stream);
         }
@@ -155,7 +167,8 @@ impl Watch {
 impl Watched {
     fn has_panic(&self, module: Option<CUmodule>) -> bool {
         self.panics.as_ref().is_some_and(|channel| {
-            module.map_or(!channel.has_owner, |module| module == self.module) && channel.is_waiting()
+            module.map_or(!channel.has_owner, |module| module == self.module)
+                && channel.is_waiting()
         })
     }
 
@@ -211,7 +224,8 @@ impl Watched {
 impl PanicChannel {
     fn is_waiting(&self) -> bool {
         // SAFETY: the record is mapped until `free`.
-        !self.is_reported && unsafe { (&raw const (*self.record.as_ptr()).written).read_volatile() } != 0
+        !self.is_reported
+            && unsafe { (&raw const (*self.record.as_ptr()).written).read_volatile() } != 0
     }
 
     fn take(&mut self) -> Option<KernelPanic> {

@@ -57,7 +57,9 @@ impl Status {
         // First, since `detail` may make calls of its own.
         let emulator_text = driver.take_emulator_report();
         let is_fault = matches!(self.code, 700 | 702..=719);
-        let panic = Context::known_current().filter(|_| is_fault).and_then(|context| context.watch().take_panic());
+        let panic = Context::known_current()
+            .filter(|_| is_fault)
+            .and_then(|context| context.watch().take_panic());
         let detail = detail();
         // The emulator's text would repeat ours, unless it is about a kernel's fault or a gap of
         // its own.

@@ -7,8 +7,8 @@ mod code;
 mod report;
 
 pub use code::CudaError;
-pub(crate) use report::{as_report, print_notice};
 pub use report::{ErrorReport, KernelPanic, last_report, print_reports};
+pub(crate) use report::{as_report, print_notice};
 
 /// The result of most calls.
 pub type CudaResult<T> = Result<T, CudaError>;

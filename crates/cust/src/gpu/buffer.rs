@@ -66,7 +66,11 @@ impl Gpu {
     }
 
     /// Queues a copy between buffers or slices of the same length.
-    pub fn copy<'a, T: Plain>(&self, from: impl Into<Slice<'a, T>>, to: impl Into<SliceMut<'a, T>>) -> Result {
+    pub fn copy<'a, T: Plain>(
+        &self,
+        from: impl Into<Slice<'a, T>>,
+        to: impl Into<SliceMut<'a, T>>,
+    ) -> Result {
         let (from, to) = (from.into(), to.into());
         check_lengths(from.len(), to.len())?;
         let work = Work::Copy { from: from.address(), to: to.address(), bytes: to.bytes() };
@@ -99,17 +103,34 @@ impl<T: Plain, Access> Slice<'_, T, Access> {
     ///
     /// If a kernel of that stream has panicked, this returns its report.
     pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut values = Vec::with_capacity(self.len());
+        // SAFETY: the vector has the room, and any bytes are a valid `T`.
+        unsafe {
+            self.download(values.as_mut_ptr())?;
+            values.set_len(self.len());
+        }
+        Ok(values)
+    }
+
+    /// Like [`to_vec`](Self::to_vec), into `values`, which must be as many.
+    pub fn copy_to(&self, values: &mut [T]) -> Result {
+        check_lengths(self.len(), values.len())?;
+        // SAFETY: the lengths agree.
+        unsafe { self.download(values.as_mut_ptr()) }
+    }
+
+    /// # Safety
+    ///
+    /// `to` must have room for all values.
+    unsafe fn download(&self, to: *mut T) -> Result {
         let (shared, lane) = (&self.storage.shared, self.storage.writer());
         shared.wait_for_lane(lane)?;
-        let mut values = Vec::<T>::with_capacity(self.len());
-        let (from, to) = (Address::Device(self.start), Address::Host(values.as_mut_ptr() as u64));
-        let (work, usage) = (Work::Copy { from, to, bytes: self.bytes() }, Use { writes: false, ..self.usage() });
-        // SAFETY: the vector has the room, and is kept until the stream has been waited for.
+        let (from, to) = (Address::Device(self.start), Address::Host(to as u64));
+        let (work, usage) =
+            (Work::Copy { from, to, bytes: self.bytes() }, Use { writes: false, ..self.usage() });
+        // SAFETY: the caller's promise; the stream is waited for before this returns.
         let queued = shared.queue(lane, &[usage], false, |stream| unsafe { work.queue(stream) });
-        shared.wait_for_lane(lane).and(queued)?;
-        // SAFETY: just copied, and any bytes are a valid `T`.
-        unsafe { values.set_len(self.len()) };
-        Ok(values)
+        shared.wait_for_lane(lane).and(queued)
     }
 }
 

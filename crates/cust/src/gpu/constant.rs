@@ -24,14 +24,19 @@ impl Gpu {
             let (start, mut theirs) = (found.as_device_ptr().as_raw(), 0u64);
             // SAFETY: the static starts with its fingerprint, and the copy is waited for.
             as_report(|| unsafe {
-                context.call(|it| it.cuMemcpyDtoHAsync_v2((&raw mut theirs).cast(), start, 8, stream))?;
+                context.call(|it| {
+                    it.cuMemcpyDtoHAsync_v2((&raw mut theirs).cast(), start, 8, stream)
+                })?;
                 self.stream.synchronize()
             })?;
             if theirs == layout.0 {
-                let (to, from) = (start + Constant::<T>::VALUE_OFFSET as u64, std::ptr::from_ref(value));
+                let (to, from) =
+                    (start + Constant::<T>::VALUE_OFFSET as u64, std::ptr::from_ref(value));
                 // SAFETY: the static holds a `T` there, no kernel runs, and the copy is waited for.
                 as_report(|| unsafe {
-                    context.call(|it| it.cuMemcpyHtoDAsync_v2(to, from.cast(), size_of::<T>(), stream))?;
+                    context.call(|it| {
+                        it.cuMemcpyHtoDAsync_v2(to, from.cast(), size_of::<T>(), stream)
+                    })?;
                     self.stream.synchronize()
                 })?;
                 is_set = true;

@@ -49,8 +49,10 @@ impl Gpu {
         work: impl FnOnce(&Gpu) -> std::result::Result<(), E>,
     ) -> std::result::Result<Graph, E> {
         refuse_while_recording("another recording")?;
-        let (shared, stream, recording) = (self.shared.clone(), self.stream.clone(), Some(Mutex::default()));
-        let recorder = Gpu { shared, stream, recording, lane: self.lane, partials: Mutex::default() };
+        let (shared, stream, recording) =
+            (self.shared.clone(), self.stream.clone(), Some(Mutex::default()));
+        let recorder =
+            Gpu { shared, stream, recording, lane: self.lane, partials: Mutex::default() };
         IS_RECORDING.set(true);
         let end = EndRecording;
         work(&recorder)?;
@@ -63,7 +65,8 @@ impl Gpu {
         let compiled = self.shared.in_context(|| {
             let stream = Stream::unordered(None)?;
             // SAFETY: nothing runs yet; `replay` orders the work, and the graph keeps its memory.
-            let queue_all = || steps.iter().try_for_each(|step| unsafe { step.work.queue(&stream) });
+            let queue_all =
+                || steps.iter().try_for_each(|step| unsafe { step.work.queue(&stream) });
             crate::graph::Graph::capture::<CudaError>(&stream, queue_all)
         })?;
         let mut uses: Vec<Use> = steps.into_iter().flat_map(|step| step.uses).collect();
@@ -79,7 +82,8 @@ impl Gpu {
             return Err(invalid("replaying a graph", "it was recorded on another `Gpu`"));
         }
         // SAFETY: the graph keeps its kernels and memory, and is ordered after what conflicts.
-        self.shared.queue(self.lane, &graph.uses, true, |stream| unsafe { graph.compiled.launch(stream) })
+        self.shared
+            .queue(self.lane, &graph.uses, true, |stream| unsafe { graph.compiled.launch(stream) })
     }
 }
 

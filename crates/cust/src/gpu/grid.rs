@@ -24,16 +24,20 @@ pub struct Needs {
 
 impl Needs {
     pub fn add(&mut self, parameter: &str, cover: Cover) {
-        self.is_stated |= matches!(cover, Cover::Threads(_) | Cover::Threads2(_) | Cover::Blocks(_));
+        self.is_stated |=
+            matches!(cover, Cover::Threads(_) | Cover::Threads2(_) | Cover::Blocks(_));
         match cover {
             Cover::Nothing | Cover::Threads2([0, _] | [_, 0]) => {}
             Cover::Any => self.takes_any = true,
             Cover::Threads(threads) => self.threads = self.threads.max(threads),
             Cover::Blocks(blocks) => self.blocks = self.blocks.max(blocks),
             Cover::Threads2(size) => {
-                self.rows_and_columns = [0, 1].map(|axis| self.rows_and_columns[axis].max(size[axis]));
+                self.rows_and_columns =
+                    [0, 1].map(|axis| self.rows_and_columns[axis].max(size[axis]));
             }
-            Cover::Unfit(rule) => self.unfit = Some(format!("the argument for `{parameter}` must {rule}")),
+            Cover::Unfit(rule) => {
+                self.unfit = Some(format!("the argument for `{parameter}` must {rule}"))
+            }
         }
     }
 
@@ -47,9 +51,11 @@ impl Needs {
             }
             _ if self.takes_any => kernel.resident_blocks,
             _ => {
-                return Err("no output says how large its grid must be; call `.threads(count)` on \
+                return Err(
+                    "no output says how large its grid must be; call `.threads(count)` on \
                             it, or give it a `Grid` parameter if any size will do"
-                    .into());
+                        .into(),
+                );
             }
         };
         let [rows, columns] = self.rows_and_columns;
@@ -63,7 +69,9 @@ impl Needs {
         };
         let layers = rows.div_ceil(MAX_ROWS);
         if columns > MAX_COLUMNS || layers > MAX_ROWS || rows * columns > MAX_BLOCKS {
-            return Err(format!("it needs {rows} by {columns} blocks, more than a grid has; use `OutStrided`"));
+            return Err(format!(
+                "it needs {rows} by {columns} blocks, more than a grid has; use `OutStrided`"
+            ));
         }
         let grid = || GridSize::xyz(columns as u32, rows.div_ceil(layers) as u32, layers as u32);
         Ok((rows * columns > 0).then(grid))

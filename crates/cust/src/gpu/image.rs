@@ -65,20 +65,34 @@ const fn channels<P: Pixel>() -> usize {
 
 impl Gpu {
     /// An image with a copy of `pixels`, in rows of `width`, that is sampled as `sampling` says.
-    pub fn image<P: Pixel>(&self, pixels: &[P], width: usize, sampling: TextureDescriptor) -> Result<Image<P>> {
+    pub fn image<P: Pixel>(
+        &self,
+        pixels: &[P],
+        width: usize,
+        sampling: TextureDescriptor,
+    ) -> Result<Image<P>> {
         refuse_while_recording("allocating")?;
         if pixels.is_empty() || !pixels.len().is_multiple_of(width) {
-            let detail = format!("{} pixels are not one or more whole rows of {width}", pixels.len());
+            let detail =
+                format!("{} pixels are not one or more whole rows of {width}", pixels.len());
             return Err(invalid("making an image", detail));
         }
         let (rows, format) = (pixels.len() / width, P::Channel::array_format());
-        let layout = ArrayDescriptor::new([width, rows, 0], format, channels::<P>() as u32, ArrayObjectFlags::SURFACE_LDST);
+        let layout = ArrayDescriptor::new(
+            [width, rows, 0],
+            format,
+            channels::<P>() as u32,
+            ArrayObjectFlags::SURFACE_LDST,
+        );
         // SAFETY: a pixel is a channel or an array of them.
-        let values: &[P::Channel] = unsafe { std::slice::from_raw_parts(pixels.as_ptr().cast(), pixels.len() * channels::<P>()) };
+        let values: &[P::Channel] = unsafe {
+            std::slice::from_raw_parts(pixels.as_ptr().cast(), pixels.len() * channels::<P>())
+        };
         let objects = Arc::new(self.shared.in_context(|| {
             let mut array = ArrayObject::from_descriptor(&layout)?;
             array.copy_from(values)?;
-            let texture = Texture::new(array, &sampling.normalized_reads(size_of::<P::Channel>() < 4))?;
+            let texture =
+                Texture::new(array, &sampling.normalized_reads(size_of::<P::Channel>() < 4))?;
             Ok(Objects { surface: surface_of(texture.array())?, texture })
         })?);
         let storage = Storage::new(&self.shared, objects.clone(), None);
@@ -97,7 +111,10 @@ impl<P: Pixel> Image<P> {
         self.storage.shared.wait_for_lane(self.storage.writer())?;
         let values = as_report(|| self.objects.texture.array().as_host_vec::<P::Channel>())?;
         // SAFETY: a pixel is a channel or an array of them.
-        Ok(unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), values.len() / channels::<P>()) }.to_vec())
+        Ok(unsafe {
+            std::slice::from_raw_parts(values.as_ptr().cast(), values.len() / channels::<P>())
+        }
+        .to_vec())
     }
 
     fn pass_handle(&self, handle: u64, writes: bool, sink: &mut dyn Sink) -> [usize; 2] {

@@ -32,8 +32,10 @@ pub struct Kernel {
 impl Kernels {
     pub fn add(&mut self, module: Module) -> Result {
         if module.manifest().is_none() {
-            let detail = "it has no manifest, so it was not built by Warpsmith; use `Module` and `launch!`";
-            return Err(ErrorReport::new(CudaError::InvalidPtx, "loading PTX for safe launches").with(detail));
+            let detail =
+                "it has no manifest, so it was not built by Warpsmith; use `Module` and `launch!`";
+            return Err(ErrorReport::new(CudaError::InvalidPtx, "loading PTX for safe launches")
+                .with(detail));
         }
         module.context().watch().leave_panics_to_owner(module.as_raw());
         self.modules.push(Arc::new(module));
@@ -58,12 +60,15 @@ impl Kernels {
     }
 
     fn prepare(&self, name: &str, key: [u64; 2]) -> Result<Kernel> {
-        let Some((module, kernel, safe)) = self.all().find(|(.., it)| [it.source, it.layout] == key) else {
+        let Some((module, kernel, safe)) =
+            self.all().find(|(.., it)| [it.source, it.layout] == key)
+        else {
             let report = ErrorReport::new(CudaError::NotFound, &format!("launching `{name}`"));
             return Err(report.with(self.describe_mismatch(name, key[0])));
         };
         let block = BlockSize::xyz(safe.block[0], safe.block[1], safe.block[2]);
-        let resident = as_report(|| module.get_function(&kernel.name)?.max_cooperative_blocks(block, 0))?;
+        let resident =
+            as_report(|| module.get_function(&kernel.name)?.max_cooperative_blocks(block, 0))?;
         Ok(Kernel {
             module: module.clone(),
             name: kernel.name.clone(),
@@ -75,7 +80,8 @@ impl Kernels {
 
     fn describe_mismatch(&self, name: &str, source: u64) -> String {
         if let Some((_, kernel, _)) = self.all().find(|(.., safe)| safe.source == source) {
-            let mut params: Vec<_> = kernel.params.iter().map(|it| format!("{}: {}", it.name, it.rust_type)).collect();
+            let mut params: Vec<_> =
+                kernel.params.iter().map(|it| format!("{}: {}", it.name, it.rust_type)).collect();
             params.dedup();
             format!(
                 "the PTX and the host disagree on the layout of a type, or on a constant, in ({})\n\

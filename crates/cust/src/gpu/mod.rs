@@ -31,7 +31,6 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::error::{CudaError, ErrorReport, as_report};
 use crate::module::Module;
-use crate::resource::lock;
 use crate::stream::Stream;
 
 /// The result of the safe API. A failure is returned as its full report, and is not printed.

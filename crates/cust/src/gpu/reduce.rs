@@ -59,9 +59,11 @@ impl Gpu {
         let resident = kernel.resident_blocks * kernel.block.count() as usize;
         let threads = count.min(resident).min(MAX_BYTES / size_of::<T>().max(1)).max(1);
         let Room { first, last } = &mut *lock(&self.partials);
-        let mut results = room_for::<T, _>(threads.min(FOR_HOST), last, |bytes| self.host_zeros(bytes))?;
+        let mut results =
+            room_for::<T, _>(threads.min(FOR_HOST), last, |bytes| self.host_zeros(bytes))?;
         if threads > FOR_HOST {
-            let (none, mut partials) = room_for(threads, first, |bytes| self.zeros(bytes))?.split_at(0);
+            let (none, mut partials) =
+                room_for(threads, first, |bytes| self.zeros(bytes))?.split_at(0);
             round(none.into(), partials.reborrow())?;
             round(partials.into(), results.reborrow())?;
         } else {
@@ -70,7 +72,8 @@ impl Gpu {
         }
         self.synchronize()?;
         // SAFETY: the memory is the host's, and the last round has written each value.
-        let values = unsafe { std::slice::from_raw_parts(results.start as *const T, results.len()) };
+        let values =
+            unsafe { std::slice::from_raw_parts(results.start as *const T, results.len()) };
         Ok(reduction.__finish(values))
     }
 }

@@ -80,9 +80,18 @@ impl Storage {
         Ok((Self::new(shared, memory, last_use), address))
     }
 
-    pub fn new(shared: &Arc<Shared>, memory: impl Any + Send + Sync, last_use: Option<Event>) -> Arc<Self> {
+    pub fn new(
+        shared: &Arc<Shared>,
+        memory: impl Any + Send + Sync,
+        last_use: Option<Event>,
+    ) -> Arc<Self> {
         let pending = Pending { latest: Vec::with_capacity(USUAL_LANES), ..Pending::default() };
-        Arc::new(Self { shared: shared.clone(), pending: pending.into(), last_use, _memory: Box::new(memory) })
+        Arc::new(Self {
+            shared: shared.clone(),
+            pending: pending.into(),
+            last_use,
+            _memory: Box::new(memory),
+        })
     }
 
     pub fn writer(&self) -> usize {

@@ -64,7 +64,16 @@ impl Shared {
             let stream = Arc::new(self.in_context(|| Stream::new(StreamFlags::DEFAULT, None))?);
             let mark = self.in_context(|| Event::new(EventFlags::DISABLE_TIMING))?;
             let (queued, checked, at_risk, follows, failure) = Default::default();
-            lanes.push(Lane { stream, mark, is_open: true, queued, checked, at_risk, follows, failure });
+            lanes.push(Lane {
+                stream,
+                mark,
+                is_open: true,
+                queued,
+                checked,
+                at_risk,
+                follows,
+                failure,
+            });
             lanes.iter_mut().for_each(|lane| lane.follows.resize(index + 1, 0));
         }
         lanes[index].is_open = true;
@@ -79,7 +88,8 @@ impl Shared {
         if uses.iter().all(|usage| std::ptr::eq(&*usage.storage.shared, self)) {
             return Ok(());
         }
-        let way_out = "share buffers with `Gpu::new_stream` and `Gpu::load`, or copy through the host";
+        let way_out =
+            "share buffers with `Gpu::new_stream` and `Gpu::load`, or copy through the host";
         Err(invalid("queueing work", format!("a buffer belongs to another `Gpu`; {way_out}")))
     }
 
@@ -137,7 +147,8 @@ impl Shared {
         if self.lock().lanes[lane].checked < number {
             let (stream, _) = self.end_of(lane);
             // SAFETY: the stream is alive.
-            self.context.try_call(|driver| unsafe { driver.cuStreamSynchronize(stream.as_inner()) });
+            self.context
+                .try_call(|driver| unsafe { driver.cuStreamSynchronize(stream.as_inner()) });
         }
     }
 
@@ -156,7 +167,8 @@ impl State {
     fn follow_conflicts(&mut self, lane: usize, Use { storage, writes }: &Use) -> Result {
         let pending = lock(&storage.pending);
         if pending.host_writes || (*writes && pending.host_readers > 0) {
-            let detail = "the host still has a `HostBuffer` borrowed; drop what `read` or `write` returned";
+            let detail =
+                "the host still has a `HostBuffer` borrowed; drop what `read` or `write` returned";
             return Err(invalid("queueing work", detail));
         }
         for (other, latest) in pending.latest.iter().enumerate() {
@@ -188,7 +200,8 @@ impl State {
             }
             self.wait_for_all()?;
             let stream = self.lanes[lane].stream.as_inner();
-            let report = as_report(|| Ok(context.watch().recover(&*context.enter()?, Some(raw), stream)))?;
+            let report =
+                as_report(|| Ok(context.watch().recover(&*context.enter()?, Some(raw), stream)))?;
             // The record does not say which stream ran the kernel.
             for lane in self.lanes.iter_mut().filter(|lane| lane.at_risk > lane.checked) {
                 lane.failure = lane.failure.take().or_else(|| report.clone());

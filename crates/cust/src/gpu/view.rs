@@ -48,7 +48,10 @@ pub type RowsMut<'a, T> = Rows<'a, T, Writing>;
 #[track_caller]
 fn checked(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
     let (all, start) = (vec![(); len], range.start_bound().cloned());
-    let (kept, skipped) = (all[(start, range.end_bound().cloned())].len(), len - all[(start, Bound::Unbounded)].len());
+    let (kept, skipped) = (
+        all[(start, range.end_bound().cloned())].len(),
+        len - all[(start, Bound::Unbounded)].len(),
+    );
     skipped..skipped + kept
 }
 
@@ -76,13 +79,25 @@ impl<'a, T: Plain, Access> Slice<'a, T, Access> {
     }
 
     fn part(&self, range: Range<usize>) -> Self {
-        Self { start: self.start + (range.start * size_of::<T>()) as u64, len: range.len(), ..*self }
+        Self {
+            start: self.start + (range.start * size_of::<T>()) as u64,
+            len: range.len(),
+            ..*self
+        }
     }
 
     #[track_caller]
     fn into_rows(self, width: usize) -> Rows<'a, T, Access> {
-        assert!(self.len.is_multiple_of(width), "{} values are not whole rows of {width}", self.len);
-        Rows { rows: self.len.checked_div(width).unwrap_or(0), pitch: width, first: self.part(0..width) }
+        assert!(
+            self.len.is_multiple_of(width),
+            "{} values are not whole rows of {width}",
+            self.len
+        );
+        Rows {
+            rows: self.len.checked_div(width).unwrap_or(0),
+            pitch: width,
+            first: self.part(0..width),
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -90,7 +105,11 @@ impl<'a, T: Plain, Access> Slice<'a, T, Access> {
     }
 
     pub(super) fn address(&self) -> Address {
-        if self.storage.last_use.is_some() { Address::Host(self.start) } else { Address::Device(self.start) }
+        if self.storage.last_use.is_some() {
+            Address::Host(self.start)
+        } else {
+            Address::Device(self.start)
+        }
     }
 
     pub(super) fn usage(&self) -> Use {
@@ -208,5 +227,11 @@ arguments! {
 }
 
 fn whole<T: Plain, Place, Access>(buffer: &Buffer<T, Place>, writes: bool) -> Slice<'_, T, Access> {
-    Slice { storage: &buffer.storage, start: buffer.start, len: buffer.len(), writes, borrow: PhantomData }
+    Slice {
+        storage: &buffer.storage,
+        start: buffer.start,
+        len: buffer.len(),
+        writes,
+        borrow: PhantomData,
+    }
 }

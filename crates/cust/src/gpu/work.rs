@@ -59,7 +59,9 @@ impl Work {
         unsafe {
             match *self {
                 Self::Copy { bytes: 0, .. } | Self::Zero { bytes: 0, .. } => Ok(()),
-                Self::Zero { start, bytes } => context.call(|it| it.cuMemsetD8Async(start, 0, bytes, raw)),
+                Self::Zero { start, bytes } => {
+                    context.call(|it| it.cuMemsetD8Async(start, 0, bytes, raw))
+                }
                 Self::Copy { from, to, bytes } => context.call(|driver| match (from, to) {
                     (Address::Host(from), Address::Device(to)) => {
                         driver.cuMemcpyHtoDAsync_v2(to, from as *const _, bytes, raw)
@@ -68,13 +70,15 @@ impl Work {
                         driver.cuMemcpyDtoHAsync_v2(to as *mut _, from, bytes, raw)
                     }
                     // Pinned memory is mapped at its own address.
-                    (Address::Device(from) | Address::Host(from), Address::Device(to) | Address::Host(to)) => {
-                        driver.cuMemcpyDtoDAsync_v2(to, from, bytes, raw)
-                    }
+                    (
+                        Address::Device(from) | Address::Host(from),
+                        Address::Device(to) | Address::Host(to),
+                    ) => driver.cuMemcpyDtoDAsync_v2(to, from, bytes, raw),
                 }),
                 Self::Launch { ref kernel, grid, ref arguments } => {
                     let function = kernel.module.get_function(&kernel.name)?;
-                    let (mut pointers, base) = (POINTERS.take(), arguments.bytes.as_ptr().cast_mut());
+                    let (mut pointers, base) =
+                        (POINTERS.take(), arguments.bytes.as_ptr().cast_mut());
                     pointers.clear();
                     pointers.extend(arguments.starts.iter().map(|&start| base.add(start).cast()));
                     let result = stream.launch(&function, grid, kernel.block, 0, &pointers);
@@ -103,7 +107,8 @@ impl Sink for Collector {
     }
 
     fn uses(&mut self, memory: &dyn Any, writes: bool) {
-        let storage: &Arc<Storage> = memory.downcast_ref().expect("only this crate's views use memory");
+        let storage: &Arc<Storage> =
+            memory.downcast_ref().expect("only this crate's views use memory");
         self.uses.push(Use { storage: storage.clone(), writes });
     }
 
@@ -113,7 +118,12 @@ impl Sink for Collector {
 }
 
 impl Gpu {
-    pub(super) fn queue_launch(&self, kernel: Arc<Kernel>, pass: impl FnOnce(&mut dyn Sink), asked: Cover) -> Result {
+    pub(super) fn queue_launch(
+        &self,
+        kernel: Arc<Kernel>,
+        pass: impl FnOnce(&mut dyn Sink),
+        asked: Cover,
+    ) -> Result {
         let (arguments, uses) = SPARE.take();
         let mut collector = Collector { arguments, uses, needs: Needs::default() };
         pass(&mut collector);
@@ -143,7 +153,9 @@ impl Gpu {
             super::graph::refuse_while_recording("work on another `Gpu` than the closure's")?;
             let can_panic = matches!(work, Work::Launch { .. });
             // SAFETY: the work is ordered after all that conflicts with `uses`, which outlive it.
-            return self.shared.queue(self.lane, uses, can_panic, |stream| unsafe { work.queue(stream) });
+            return self
+                .shared
+                .queue(self.lane, uses, can_panic, |stream| unsafe { work.queue(stream) });
         };
         self.shared.check_owner(uses)?;
         lock(recording).push(Step { work: work.clone(), uses: uses.to_vec() });

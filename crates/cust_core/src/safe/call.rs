@@ -190,7 +190,12 @@ impl<K, A, T: Plain> Reduction<K, A, T> {
     /// # Safety
     ///
     /// `call` must lack just its last two arguments: an input of `T`, and an `Out<T>`.
-    pub unsafe fn __new(call: Call<K, A>, count: usize, identity: T, combine: fn(T, T) -> T) -> Self {
+    pub unsafe fn __new(
+        call: Call<K, A>,
+        count: usize,
+        identity: T,
+        combine: fn(T, T) -> T,
+    ) -> Self {
         Self { call, count, identity, combine }
     }
 

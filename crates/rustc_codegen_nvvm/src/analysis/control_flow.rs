@@ -50,8 +50,10 @@ impl ControlFlow {
             }
         }
         let mut flow = Self { order, rank, predecessors, immediate_dominator: Vec::new() };
-        let ranks = |&block: &Block| flow.predecessors(block).iter().map(|it| flow.rank[it]).collect();
-        flow.immediate_dominator = immediate_dominators(&flow.order.iter().map(ranks).collect::<Vec<_>>());
+        let ranks =
+            |&block: &Block| flow.predecessors(block).iter().map(|it| flow.rank[it]).collect();
+        flow.immediate_dominator =
+            immediate_dominators(&flow.order.iter().map(ranks).collect::<Vec<_>>());
         flow
     }
 

@@ -29,7 +29,8 @@ pub fn find_branch<T>(
     check: impl Fn(Block, &HashSet<Block>) -> Option<T>,
 ) -> Option<(Value, T)> {
     let instructions = flow.instructions();
-    let mut locals: HashSet<Value> = instructions.iter().copied().filter(|it| it.is_alloca()).collect();
+    let mut locals: HashSet<Value> =
+        instructions.iter().copied().filter(|it| it.is_alloca()).collect();
     let mut frozen = HashSet::new();
     for (index, param) in kernel.params().into_iter().enumerate() {
         let has = |attribute| kernel.has_attribute(Place::Param(index), attribute);
@@ -142,7 +143,9 @@ impl State {
             }
             Some(Group::Warp) => Some(!within(Group::Warp) || !has_operation(call, &["vote."])),
             None if calls(call, marker::SAME_IN_WARP) => Some(within(Group::Block)),
-            None if calls(call, marker::BLOCK_STORAGE) || has_operation(call, &SAME_IN_BLOCK) => Some(false),
+            None if calls(call, marker::BLOCK_STORAGE) || has_operation(call, &SAME_IN_BLOCK) => {
+                Some(false)
+            }
             None if has_operation(call, &["read.ptx.sreg", "%"]) => {
                 Some(self.variation != Variation::WithProgress)
             }

@@ -86,7 +86,8 @@ impl LiveFlow {
             let successors = self.successors(*block).iter().map(|next| rank[next]);
             successors.chain(ends.contains(block).then_some(0)).collect()
         };
-        let edges: Vec<_> = [vec![]].into_iter().chain(finished.iter().map(reversed_predecessors)).collect();
+        let edges: Vec<_> =
+            [vec![]].into_iter().chain(finished.iter().map(reversed_predecessors)).collect();
         let joins = finished.iter().zip(immediate_dominators(&edges).into_iter().skip(1));
         joins.filter_map(|(&block, join)| Some((block, finished[join.checked_sub(1)?]))).collect()
     }

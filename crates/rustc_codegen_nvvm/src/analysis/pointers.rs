@@ -22,7 +22,9 @@ pub fn objects_behind(pointer: Value) -> Vec<Value> {
     let (mut objects, mut seen, mut stack) = (Vec::new(), HashSet::from([pointer]), vec![pointer]);
     while let Some(value) = stack.pop() {
         match passed_on(value) {
-            Some(sources) => stack.extend(sources.into_iter().filter(|&source| seen.insert(source))),
+            Some(sources) => {
+                stack.extend(sources.into_iter().filter(|&source| seen.insert(source)))
+            }
             None => objects.push(value),
         }
     }

@@ -24,7 +24,10 @@ pub fn has_operation(call: Value, prefixes: &[&str]) -> bool {
 
 /// A warp operation with a mask of the caller's choosing is `unsafe`, and has no group here.
 pub fn group_of(call: Value) -> Option<Group> {
-    if has_operation(call, &["bar.sync", "bar.red", "bar.cta", "barrier.sync", "barrier.red", "barrier.cta"]) {
+    if has_operation(
+        call,
+        &["bar.sync", "bar.red", "bar.cta", "barrier.sync", "barrier.red", "barrier.cta"],
+    ) {
         Some(Group::Block)
     } else {
         (has_operation(call, &["shfl.sync", "vote.sync"]) && has_operation(call, &["0xffffffff"]))

@@ -29,10 +29,6 @@ impl Builder {
         self
     }
 
-    pub fn block(&self) -> Block {
-        Block(llvm!(core::LLVMGetInsertBlock(self.0)))
-    }
-
     /// Tells the optimiser that `pointer` is a multiple of `bytes` from here on.
     pub fn assume_aligned(&self, pointer: Value, bytes: u64, module: &Module) {
         let signature = Type::function(Type::void(), &[Type::int(1)]);

@@ -39,9 +39,9 @@ impl Value {
         identity.is_some_and(|identity| identity.operands().contains(&hint))
     }
 
-    /// Of a conditional branch: lays the code out for a condition that is nearly always true.
-    pub fn expect_first_successor(self) {
-        self.set_metadata("prof", node(&mut [string("branch_weights"), word(2000), word(1)]));
+    /// Of a conditional branch: lays the code out for a condition that is nearly always false.
+    pub fn expect_second_successor(self) {
+        self.set_metadata("prof", node(&mut [string("branch_weights"), word(1), word(2000)]));
     }
 
     fn set_metadata(self, name: &str, content: LLVMMetadataRef) {

@@ -143,11 +143,6 @@ impl Value {
         llvm!(core::LLVMSetFastMathFlags(self.0, flags | llvm_sys::LLVMFastMathAllowContract));
     }
 
-    /// Of a load or a store.
-    pub fn is_volatile(self) -> bool {
-        llvm!(core::LLVMGetVolatile(self.0)) != 0
-    }
-
     pub fn is_atomic(self) -> bool {
         llvm!(core::LLVMIsAtomic(self.0)) != 0
     }

@@ -54,7 +54,9 @@ pub fn run(unit: &mut Unit) -> Outcome {
             }
             _ => {
                 let error = Diagnostic::new("the size of this shared memory is not a constant");
-                return Some(error.at(call, unit).help("use literals, `const` items and generic parameters"));
+                return Some(
+                    error.at(call, unit).help("use literals, `const` items and generic parameters"),
+                );
             }
         };
         call.replace_with(storage);

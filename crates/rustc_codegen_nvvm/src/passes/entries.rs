@@ -7,7 +7,9 @@
 use std::collections::HashMap;
 use std::mem::offset_of;
 
-use cust_core::abi::{KERNEL_SECTION, KernelDescriptor, ParamClass, ParamDescriptor, SafeDescriptor, marker};
+use cust_core::abi::{
+    KERNEL_SECTION, KernelDescriptor, ParamClass, ParamDescriptor, SafeDescriptor, marker,
+};
 use cust_core::manifest::{Kernel, Param, ParamKind, SafeKernel};
 
 use crate::diagnostic::{Diagnostic, Outcome, Span, outcome};
@@ -198,6 +200,11 @@ fn llvm_type(param: &Param) -> Type {
     }
 }
 
+fn mark_frozen(entry: Value, index: usize) {
+    entry.add_attribute(Place::Param(index), "noalias");
+    entry.add_attribute(Place::Param(index), "readonly");
+}
+
 /// Makes a function that puts each argument in memory and goes on with the shim's body.
 fn build_entry(kernel: &Described, module: &Module) -> Value {
     if let Some(holder) = module.function(&kernel.name).or_else(|| module.variable(&kernel.name)) {
@@ -227,6 +234,8 @@ fn build_entry(kernel: &Described, module: &Module) -> Value {
             let (index, argument) = arguments.next().expect("one argument for each part");
             entry.add_type_attribute(Place::Param(index), "byval", content);
             entry.add_number_attribute(Place::Param(index), "align", param.align.into());
+            // So that a copy which is only read, even by a computed index, needs no stack.
+            mark_frozen(entry, index);
             shim_param.replace_uses_with(argument);
             continue;
         }
@@ -236,9 +245,8 @@ fn build_entry(kernel: &Described, module: &Module) -> Value {
         {
             if part.kind == ParamKind::Pointer {
                 if matches!(param.class, ParamClass::FrozenPointer | ParamClass::FrozenSlice) {
-                    // Together these let loads use the read-only cache.
-                    entry.add_attribute(Place::Param(index), "noalias");
-                    entry.add_attribute(Place::Param(index), "readonly");
+                    // So that loads use the read-only cache.
+                    mark_frozen(entry, index);
                 }
                 argument = builder.cast(Opcode::LLVMAddrSpaceCast, argument, Type::pointer());
             }

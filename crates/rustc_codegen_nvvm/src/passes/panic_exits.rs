@@ -25,7 +25,8 @@ pub fn decide(unit: &mut Unit) -> Outcome {
     let functions = Functions::new(entries, &CallGraph::new(&unit.module));
     for (index, entry) in kernels {
         let safe = unit.manifest.kernels[index].safe.as_mut().expect("a safe kernel");
-        safe.survives_panic = !functions.below(entry).into_iter().chain([entry]).any(|it| functions.can_wait(it));
+        safe.survives_panic =
+            !functions.below(entry).into_iter().chain([entry]).any(|it| functions.can_wait(it));
     }
     Ok(())
 }
@@ -35,9 +36,11 @@ pub fn lower(unit: &mut Unit) -> Outcome {
     let word = Type::int(32);
     for call in unit.module.calls_of(marker::PANIC_EXITS) {
         let (builder, kernels) = (Builder::before(call), unit.manifest.kernels.iter().zip(0..));
-        let surviving = kernels.filter(|(kernel, _)| kernel.safe.is_some_and(|it| it.survives_panic));
+        let surviving =
+            kernels.filter(|(kernel, _)| kernel.safe.is_some_and(|it| it.survives_panic));
         let answer = surviving.fold(Type::int(1).zero(), |so_far, (_, index)| {
-            let is_this = builder.compare(Predicate::LLVMIntEQ, call.operand(0), word.constant(index));
+            let is_this =
+                builder.compare(Predicate::LLVMIntEQ, call.operand(0), word.constant(index));
             builder.binary(Opcode::LLVMOr, so_far, is_this)
         });
         call.replace_with(answer);

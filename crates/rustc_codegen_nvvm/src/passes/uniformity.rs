@@ -53,8 +53,12 @@ struct Calls {
 
 impl Calls {
     fn new(unit: &Unit) -> Self {
-        let operations = unit.module.instructions().into_iter().filter(|&it| group_of(it).is_some());
-        Self { graph: CallGraph::new(&unit.module), synchronising: operations.map(Value::function).collect() }
+        let operations =
+            unit.module.instructions().into_iter().filter(|&it| group_of(it).is_some());
+        Self {
+            graph: CallGraph::new(&unit.module),
+            synchronising: operations.map(Value::function).collect(),
+        }
     }
 
     fn synchronises(&self, function: Value) -> bool {
@@ -75,7 +79,9 @@ impl Calls {
         for call in kernel.instructions() {
             match call.called_function() {
                 Some(callee) if !self.synchronises(callee) => {}
-                Some(callee) if self.is_recursive(callee) => return Err(hidden(call, "recursion", unit)),
+                Some(callee) if self.is_recursive(callee) => {
+                    return Err(hidden(call, "recursion", unit));
+                }
                 Some(_) if call.has_attribute(Place::Function, "alwaysinline") => {
                     return Err(hidden(call, "a function that cannot be inlined", unit));
                 }
@@ -83,7 +89,8 @@ impl Calls {
                 None if call.is_indirect_call() => {
                     let fits = |target: &&Value| target.content_type() == call.call_type();
                     let mut targets = self.graph.callees(kernel).iter().filter(fits);
-                    if targets.any(|&target| target.is_address_taken() && self.synchronises(target)) {
+                    if targets.any(|&target| target.is_address_taken() && self.synchronises(target))
+                    {
                         return Err(hidden(call, "a call through a pointer", unit));
                     }
                 }
@@ -94,7 +101,9 @@ impl Calls {
             return Ok(leading);
         }
         let flow = LiveFlow::new(kernel);
-        let Some(refusal) = [Group::Block, Group::Warp].into_iter().find_map(|it| check(kernel, &flow, it, unit)) else {
+        let Some(refusal) =
+            [Group::Block, Group::Warp].into_iter().find_map(|it| check(kernel, &flow, it, unit))
+        else {
             return Ok(Vec::new());
         };
         // What a call returns counts as varying, so look inside before giving up.
@@ -102,7 +111,8 @@ impl Calls {
         let has_room = opaque.len() < MAX_INSTRUCTIONS;
         opaque.retain(|call| {
             let can_inline = |callee: Value| !callee.is_declaration() && !self.is_recursive(callee);
-            !call.has_attribute(Place::Function, "alwaysinline") && call.called_function().is_some_and(can_inline)
+            !call.has_attribute(Place::Function, "alwaysinline")
+                && call.called_function().is_some_and(can_inline)
         });
         if has_room && !opaque.is_empty() { Ok(opaque) } else { Err(refusal) }
     }
@@ -115,23 +125,36 @@ fn check(kernel: Value, flow: &LiveFlow, group: Group, unit: &Unit) -> Option<Di
     };
     let (branch, operation) = find_branch(kernel, flow, Variation::Within(group), first_operation)?;
     let (threads, what, way_out) = match group {
-        Group::Block => ("threads of a block", "barrier", "`block.any(..)` or `block.broadcast(..)`"),
-        Group::Warp => ("lanes of a warp", "warp operation", "`warp.ballot(..)` or `warp.broadcast(..)`"),
+        Group::Block => {
+            ("threads of a block", "barrier", "`block.any(..)` or `block.broadcast(..)`")
+        }
+        Group::Warp => {
+            ("lanes of a warp", "warp operation", "`warp.ballot(..)` or `warp.broadcast(..)`")
+        }
     };
-    let candidates = [branch, branch.operand(0), operation].into_iter().filter(|it| it.is_instruction());
+    let candidates =
+        [branch, branch.operand(0), operation].into_iter().filter(|it| it.is_instruction());
     let mut located = candidates.filter(|&it| unit.user_frame(it).is_some());
-    let mut error = Diagnostic::new(format!("the {threads} may part at this branch, and not all reach a {what}"))
-        .at(located.next().unwrap_or(branch), unit);
+    let mut error = Diagnostic::new(format!(
+        "the {threads} may part at this branch, and not all reach a {what}"
+    ))
+    .at(located.next().unwrap_or(branch), unit);
     if let Some(frame) = unit.user_frame(operation) {
         error = error.note(format!("the {what} is at {}", Span::from(frame)));
     }
     let cause = "the condition depends on the thread's index, an atomic, or memory that the kernel can write";
-    Some(error.note(cause).help(format!("move the {what} out of the branch, or branch on {way_out}")))
+    Some(
+        error
+            .note(cause)
+            .help(format!("move the {what} out of the branch, or branch on {way_out}")),
+    )
 }
 
 fn hidden(call: Value, how: &str, unit: &Unit) -> Diagnostic {
-    Diagnostic::new(format!("a safe kernel cannot reach a barrier or a warp operation through {how}"))
-        .at(call, unit)
-        .note("there is then no proof that all threads reach it together")
-        .help("use a loop and direct calls")
+    Diagnostic::new(format!(
+        "a safe kernel cannot reach a barrier or a warp operation through {how}"
+    ))
+    .at(call, unit)
+    .note("there is then no proof that all threads reach it together")
+    .help("use a loop and direct calls")
 }

@@ -18,7 +18,8 @@ pub fn collectives<const H: usize, const W: usize>(
     results: Out<[Affine; 9]>,
 ) {
     let (mine, warp) = (values[grid.thread()], block.warp());
-    let votes = u32::from(block.any(mine[1] % 64 == 0)) + 2 * u32::from(block.all(mine[1] % 64 != 1));
+    let votes =
+        u32::from(block.any(mine[1] % 64 == 0)) + 2 * u32::from(block.all(mine[1] % 64 != 1));
     let all = [
         block.reduce(mine, compose),
         block.scan(mine, compose),
@@ -58,7 +59,8 @@ fn with_neighbour(block: Block<64>, value: u32, work: impl FnOnce(u32) -> u32) -
 pub fn stir(block: Block<64>, rounds: &[u32], values: Out<u32>) {
     let value = values.mine().unwrap();
     for _ in 0..rounds[block.index()] {
-        *value = with_neighbour(block, *value, |next| with_neighbour(block, next / 2, |next| next / 3));
+        *value =
+            with_neighbour(block, *value, |next| with_neighbour(block, next / 2, |next| next / 3));
     }
 }
 
@@ -97,7 +99,9 @@ pub fn count_in_rounds(block: Block<40>, rounds: usize, totals: Out<u32>) {
 #[kernel]
 pub fn box_sum<const RADIUS: usize>(block: Block2<4, 8>, image: In2<u32>, sums: Out2<u32>) {
     let ([top, left], [y, x]) = (block.origin(), block.local());
-    let load = |y: usize, x: usize| image.get((top + y).wrapping_sub(RADIUS), (left + x).wrapping_sub(RADIUS)).unwrap_or(0);
+    let load = |y: usize, x: usize| {
+        image.get((top + y).wrapping_sub(RADIUS), (left + x).wrapping_sub(RADIUS)).unwrap_or(0)
+    };
     let sum = block.tile([4 + 2 * RADIUS, 8 + 2 * RADIUS], load, |tile| {
         (y..=y + 2 * RADIUS).map(|y| tile.row(y)[x..=x + 2 * RADIUS].iter().sum::<u32>()).sum()
     });

@@ -40,7 +40,13 @@ pub fn mark_rows(block: Block<48>, values: OutRow<u32>) {
 
 /// Outputs of every rank in one grid, with a block of two dimensions.
 #[kernel]
-pub fn mark_all(block: Block2<3, 5>, line: Out<u32>, strided: OutStrided<u32>, plane: Out2<u32>, rows: OutRow<u32>) {
+pub fn mark_all(
+    block: Block2<3, 5>,
+    line: Out<u32>,
+    strided: OutStrided<u32>,
+    plane: Out2<u32>,
+    rows: OutRow<u32>,
+) {
     line.chain(strided).for_each(|(i, value)| *value += mark(0, i));
     plane.for_each(|([row, col], value)| *value += mark(row, col));
     rows.for_each(|(col, value)| *value += mark(block.index(), col));

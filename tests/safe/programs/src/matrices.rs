@@ -40,7 +40,13 @@ pub fn transpose(block: Block2<8, 32>, input: In2<f32>, output: Out2<f32, 4, 1>)
 
 /// Gives each row a mean of 0 and a variance of 1, then scales and shifts each column.
 #[kernel]
-pub fn layer_norm(block: Block<256>, input: In2<f32>, scale: &[f32], shift: &[f32], output: OutRow<f32>) {
+pub fn layer_norm(
+    block: Block<256>,
+    input: In2<f32>,
+    scale: &[f32],
+    shift: &[f32],
+    output: OutRow<f32>,
+) {
     let row = input.row(block.index());
     let mine = block.indices(row.len()).map(|col| row[col]);
     let mean = block.sum(mine.clone().sum::<f32>()) / row.len() as f32;

@@ -4,7 +4,12 @@
 //!
 //! Each kernel needs the launch shape and the buffer sizes that `../bench` gives it.
 #![no_std]
-#![allow(missing_docs, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, clippy::too_many_arguments)]
+#![allow(
+    missing_docs,
+    unsafe_op_in_unsafe_fn,
+    clippy::missing_safety_doc,
+    clippy::too_many_arguments
+)]
 
 mod matrices;
 mod vectors;

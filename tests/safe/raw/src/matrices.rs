@@ -5,13 +5,22 @@ use safe_programs::{WEIGHTS, bt601_to_rgb};
 use crate::{block_sum, local, position};
 
 #[kernel(launch_bounds(256))]
-pub unsafe fn raw_matmul(a: *const f32, b: *const f32, rows: usize, inner: usize, cols: usize, product: *mut f32) {
+pub unsafe fn raw_matmul(
+    a: *const f32,
+    b: *const f32,
+    rows: usize,
+    inner: usize,
+    cols: usize,
+    product: *mut f32,
+) {
     let (a_tile, b_tile) = (shared_array![f32; 256], shared_array![f32; 256]);
     let ([y, x], [top, left]) = (local(), position().map(|tiles| tiles * 16));
     let (row, col, mut sum) = (top + y, left + x, 0.0);
     for start in (0..inner).step_by(16) {
-        let from_a = if row < rows && start + x < inner { *a.add(row * inner + start + x) } else { 0.0 };
-        let from_b = if start + y < inner && col < cols { *b.add((start + y) * cols + col) } else { 0.0 };
+        let from_a =
+            if row < rows && start + x < inner { *a.add(row * inner + start + x) } else { 0.0 };
+        let from_b =
+            if start + y < inner && col < cols { *b.add((start + y) * cols + col) } else { 0.0 };
         (*a_tile.add(y * 16 + x), *b_tile.add(y * 16 + x)) = (from_a, from_b);
         thread::sync_threads();
         for k in 0..16 {
@@ -43,13 +52,23 @@ pub unsafe fn raw_transpose(input: *const f32, rows: usize, cols: usize, output:
 }
 
 #[kernel(launch_bounds(256))]
-pub unsafe fn raw_layer_norm(input: *const f32, cols: usize, scale: *const f32, shift: *const f32, output: *mut f32) {
+pub unsafe fn raw_layer_norm(
+    input: *const f32,
+    cols: usize,
+    scale: *const f32,
+    shift: *const f32,
+    output: *mut f32,
+) {
     let (row, output) = (input.add(position()[1] * cols), output.add(position()[1] * cols));
-    let mine = || core::iter::successors(Some(local()[1]), |col| Some(col + 256)).take_while(|&col| col < cols);
+    let mine = || {
+        core::iter::successors(Some(local()[1]), |col| Some(col + 256))
+            .take_while(|&col| col < cols)
+    };
     let sum: f32 = mine().map(|col| *row.add(col)).sum();
     let mean = block_sum(sum, shared_array![f32; 8]) / cols as f32;
     let squares: f32 = mine().map(|col| (*row.add(col) - mean) * (*row.add(col) - mean)).sum();
-    let factor = 1.0 / GpuFloat::sqrt(block_sum(squares, shared_array![f32; 8]) / cols as f32 + 1e-5);
+    let factor =
+        1.0 / GpuFloat::sqrt(block_sum(squares, shared_array![f32; 8]) / cols as f32 + 1e-5);
     for col in mine() {
         *output.add(col) = (*row.add(col) - mean) * factor * *scale.add(col) + *shift.add(col);
     }
@@ -79,7 +98,13 @@ pub unsafe fn raw_convolve(image: *const f32, rows: usize, cols: usize, filtered
 }
 
 #[kernel(launch_bounds(256))]
-pub unsafe fn raw_nv12_to_rgb(luma: *const u8, chroma: *const u8, rows: usize, cols: usize, planes: *mut f32) {
+pub unsafe fn raw_nv12_to_rgb(
+    luma: *const u8,
+    chroma: *const u8,
+    rows: usize,
+    cols: usize,
+    planes: *mut f32,
+) {
     let (row, col) = (position()[0] * 8 + local()[0], position()[1] * 32 + local()[1]);
     if row < rows && col < cols {
         let pair = chroma.add(row / 2 * cols + col / 2 * 2);

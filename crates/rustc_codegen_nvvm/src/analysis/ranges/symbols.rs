@@ -38,11 +38,6 @@ impl Symbol {
         }
     }
 
-    /// Whether `value` reads a thread's or a block's index.
-    pub fn is_index(value: Value) -> bool {
-        matches!(Ranges::launch_variable(value), Some(Var::Atom(_)))
-    }
-
     /// The intrinsic that reads a dimension.
     pub fn reader(name: &str) -> String {
         format!("{REGISTER_PREFIX}{name}")

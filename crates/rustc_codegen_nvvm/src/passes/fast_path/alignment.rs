@@ -95,7 +95,8 @@ impl Aligned {
         self.saved.iter().copied()
     }
 
-    pub fn test(&self, builder: &Builder) -> Value {
+    /// Emits the test that some buffer is not aligned.
+    pub fn is_missed(&self, builder: &Builder) -> Value {
         let word = Type::int(32);
         let low_bits = |&(param, bytes): &(Value, u64)| {
             builder.binary(
@@ -109,7 +110,7 @@ impl Aligned {
             .values()
             .map(low_bits)
             .fold(word.zero(), |a, b| builder.binary(Opcode::LLVMOr, a, b));
-        builder.compare(Predicate::LLVMIntEQ, any, word.zero())
+        builder.compare(Predicate::LLVMIntNE, any, word.zero())
     }
 
     pub fn assume(&self, builder: &Builder, module: &Module) {

@@ -9,7 +9,8 @@ use crate::analysis::polynomial::{Monomial, Polynomial, Var};
 use crate::analysis::ranges::{Needs, ROOMY, Ranges, SYMBOL_LIMIT, Symbol};
 use crate::ir::{Builder, Module, Opcode, Predicate, Type, Value};
 
-/// Emits the test and returns its result.
+/// Emits the test, and returns whether it fails. That way round, ptxas lets the fast code follow it
+/// without a jump.
 pub fn build(needs: &Needs, ranges: &Ranges, builder: &Builder, module: &Module) -> Value {
     use Opcode::*;
     let mut test = Test {
@@ -24,13 +25,13 @@ pub fn build(needs: &Needs, ranges: &Ranges, builder: &Builder, module: &Module)
         test.product(&[symbol]);
     }
     let comparisons: Vec<Value> =
-        strongest(needs, ranges.symbols()).iter().map(|need| test.holds(need)).collect();
+        strongest(needs, ranges.symbols()).iter().map(|need| test.is_missed(need)).collect();
     let wide = Type::int(64);
     let all_bits =
         test.unbounded.into_iter().fold(wide.zero(), |a, b| builder.binary(LLVMOr, a, b));
-    let are_small =
-        builder.compare(Predicate::LLVMIntULT, all_bits, wide.constant(SYMBOL_LIMIT as u64));
-    comparisons.into_iter().fold(are_small, |a, b| builder.binary(LLVMAnd, a, b))
+    let is_large =
+        builder.compare(Predicate::LLVMIntUGE, all_bits, wide.constant(SYMBOL_LIMIT as u64));
+    comparisons.into_iter().fold(is_large, |a, b| builder.binary(LLVMOr, a, b))
 }
 
 fn range_of(variable: Var, symbols: &[Symbol]) -> (i128, i128) {
@@ -81,7 +82,7 @@ struct Test<'a> {
 
 impl Test<'_> {
     /// Compares the positive terms with the negative ones, in 32 bits if both sums fit.
-    fn holds(&mut self, need: &Polynomial) -> Value {
+    fn is_missed(&mut self, need: &Polynomial) -> Value {
         let side = |sign: i128| -> Polynomial {
             need.terms()
                 .filter(|(_, factor)| factor.signum() == sign)
@@ -99,9 +100,9 @@ impl Test<'_> {
         // Summed in any case, so that each product is tested for being small.
         let [high, low] = sides.map(|side| self.sum(&side, ty));
         if is_implied {
-            Type::int(1).constant(1)
+            Type::int(1).zero()
         } else {
-            self.builder.compare(Predicate::LLVMIntUGE, high, low)
+            self.builder.compare(Predicate::LLVMIntULT, high, low)
         }
     }
 

@@ -60,7 +60,7 @@ impl Gathers {
             Builder::before(before.terminator()),
             Builder::at_end(verdict).located_like(latch.terminator()),
         );
-        let mut all_fit = Type::int(1).constant(1);
+        let mut fails = Type::int(1).zero();
         for (load, len) in self.0 {
             let (load, ty) = (copy_of[&load], load.ty());
             let last = ahead.binary(Opcode::LLVMSub, len, len.ty().constant(1));
@@ -78,12 +78,12 @@ impl Gathers {
             let clamped = extreme("umin", [load, limit], &after, module);
             users.into_iter().for_each(|user| user.replace_operand(load, clamped));
             after.store(extreme("umax", [after.load(ty, worst), load], &after, module), worst);
-            let fits = behind.compare(Predicate::LLVMIntULE, behind.load(ty, worst), limit);
-            all_fit = behind.binary(Opcode::LLVMAnd, all_fit, fits);
+            let is_outside = behind.compare(Predicate::LLVMIntUGT, behind.load(ty, worst), limit);
+            fails = behind.binary(Opcode::LLVMOr, fails, is_outside);
         }
         let exit = normal_exit(found).expect("`can_run_twice` has seen it");
         latch.terminator().replace_operand(exit.as_value(), verdict.as_value());
-        behind.branch(all_fit, exit, found.header).expect_first_successor();
+        behind.branch(fails, found.header, exit).expect_second_successor();
         for phi in found.header.instructions().into_iter().take_while(|phi| phi.is(Opcode::LLVMPHI))
         {
             phi.add_incoming(phi.incoming_from(before).expect("the loop's way in"), verdict);

@@ -10,7 +10,7 @@ use super::narrowing::{self, Narrow};
 use super::{alignment, entry_test};
 use crate::analysis::control_flow::ControlFlow;
 use crate::analysis::pressure;
-use crate::analysis::ranges::{Ranges, Symbol};
+use crate::analysis::ranges::Ranges;
 use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
 
 /// A second body costs compile time, and the test a few instructions. Saving these many checks or
@@ -40,11 +40,10 @@ pub fn add(kernel: Value, module: &Module) {
 
     let builder = new_start(original[0], &copy_of);
     let fast = copy_of[&original[0].as_value()].as_block();
-    let is_in_range = entry_test::build(&needs, &ranges, &builder, module);
-    let test = builder.binary(Opcode::LLVMAnd, is_in_range, aligned.test(&builder));
-    builder.branch(test, fast, original[0]).expect_first_successor();
+    let is_out_of_range = entry_test::build(&needs, &ranges, &builder, module);
+    let fails = builder.binary(Opcode::LLVMOr, is_out_of_range, aligned.is_missed(&builder));
+    builder.branch(fails, original[0], fast).expect_second_successor();
     aligned.assume(&Builder::before(fast.first()), module);
-    read_indices_early(fast, &builder);
 }
 
 /// ptxas gives a kernel the registers of its hungrier body. Where the fast one is lean enough for
@@ -98,13 +97,4 @@ fn new_start(original: Block, copy_of: &HashMap<Value, Value>) -> Builder {
         Some(located) => builder.located_like(located),
         None => builder,
     }
-}
-
-/// Reading a thread's index takes about as long as the test, so they can overlap.
-fn read_indices_early(fast: Block, start: &Builder) {
-    let early = Builder::before(start.block().first());
-    fast.instructions()
-        .into_iter()
-        .filter(|&it| Symbol::is_index(it))
-        .for_each(|read| early.take(read));
 }

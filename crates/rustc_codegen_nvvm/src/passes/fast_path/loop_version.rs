@@ -62,7 +62,7 @@ fn add(kernel: Value, found: &Loop, module: &Module) {
     proved.into_iter().for_each(|check| check.remove_from_copy(&copy_of));
     let jump = before.terminator();
     let builder = Builder::before(jump);
-    let test = entry_test::build(&needs, &ranges, &builder, module);
+    let fails = entry_test::build(&needs, &ranges, &builder, module);
     let latch = found.latches[0];
     let last_of_copy =
         gathers.map(|gathers| gathers.clamp_in_copy(found, before, &copy_of, module));
@@ -73,8 +73,8 @@ fn add(kernel: Value, found: &Loop, module: &Module) {
         feed_exits(block, from, found, &copy_of);
     }
     builder
-        .branch(test, copy_of[&found.header.as_value()].as_block(), found.header)
-        .expect_first_successor();
+        .branch(fails, found.header, copy_of[&found.header.as_value()].as_block())
+        .expect_second_successor();
     jump.erase();
     narrow.apply(&copy_of);
     found.forbid_unrolling();

@@ -1,4 +1,4 @@
-; run: fast_path::run
+; run: fast_path::for_kernels
 ; for i in 0..count { out[i] = 0 }
 declare void @__warpsmith_panic(i32, ptr, ...) noreturn cold
 
