@@ -5,8 +5,6 @@ mod exact;
 mod inputs;
 mod instructions;
 mod references;
-#[doc = include_str!("../../../docs/math.md")]
-mod manual {}
 
 use std::sync::LazyLock;
 

@@ -120,6 +120,6 @@ impl Bench {
 
     /// As many blocks of 256 threads as the device runs of a kernel at once.
     pub fn resident_blocks(&self, kernel: &str) -> Result<u32> {
-        Ok(self.module.get_function(kernel)?.max_cooperative_blocks(256, 0)?)
+        Ok(self.module.get_function(kernel)?.max_cooperative_blocks(256.into(), 0)?)
     }
 }

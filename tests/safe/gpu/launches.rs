@@ -47,7 +47,7 @@ fn a_generic_kernel_of_another_crate_runs_with_two_types() {
 fn reductions_take_each_index_once() {
     on_each_build(|gpu| {
         for count in [0, 1, 2048, 2049, 30_001] {
-            assert_eq!(gpu.reduce(sum_of_indices(count))?, (0..count as u64).sum());
+            assert_eq!(gpu.reduce(sum_of_indices(count))?, (0..count as u64).sum::<u64>());
         }
         let values = Random::new(1).vec(5000, |random| random.u64(..));
         assert_eq!(
@@ -146,7 +146,7 @@ fn impossible_sizes_are_errors() {
         );
         assert_refused(gpu.write(&[1, 2], &mut gpu.zeros(3)?), "the source has 2 values");
         assert_refused(gpu.copy(&gpu.zeros::<u8>(4)?, &mut gpu.zeros(3)?), "the destination 3");
-        assert_eq!(gpu.upload::<u8>(&[])?.to_vec()?, []);
+        assert!(gpu.upload::<u8>(&[])?.to_vec()?.is_empty());
         Ok(())
     });
 }

@@ -4,7 +4,7 @@ use cuda_std::float::fast;
 use cuda_std::{FloatExt, GpuFloat};
 
 macro_rules! library {
-    (methods $($trait:ident: $($name:ident($($param:ident)?))*;)* others $($others:tt)*) => {
+    ($($trait:ident: $($name:ident($($param:ident)?))*;)* => $($others:tt)*) => {
         group!(library_f32: f32, library_f64: f64 => {
             $($($name(x: F $(, $param: F)?) = $trait::$name(x $(, $param)?);)*)*
             $($others)*
@@ -13,14 +13,13 @@ macro_rules! library {
 }
 
 library! {
-    methods
     GpuFloat: sin() cos() tan() asin() acos() atan() atan2(y) sinh() cosh() tanh() asinh() acosh()
         atanh() exp() exp2() exp_m1() ln() ln_1p() log(y) log2() log10() powf(y) cbrt() hypot(y);
     FloatExt: sinpi() cospi() log1p() rcbrt() error_function() complementary_error_function()
         inv_error_function() inv_complementary_error_function()
         scaled_complementary_error_function() norm_cdf() inv_norm_cdf() gamma() log_gamma() j0()
         j1() y0() y1();
-    others
+    =>
     // Each gives its first result for some arguments and its second for the rest.
     sin_cos(x: F, y: F) = <[F; 2]>::from(GpuFloat::sin_cos(x))[usize::from(y < 0.0)];
     sincospi(x: F, y: F) = <[F; 2]>::from(x.sincospi())[usize::from(y < 0.0)];

@@ -52,7 +52,7 @@ words!(floats f16, bf16, f32, f64; integers i16, i32, i64);
 macro_rules! group {
     ($($group:ident: $float:ty),* => $cases:tt) => { $(group!(@one $group $float $cases);)* };
     (@one $group:ident $float:ty { $($name:ident($($param:ident: $type:ty),*) = $body:expr;)* }) => {
-        #[allow(unused_unsafe, clippy::unnecessary_cast, clippy::macro_metavars_in_unsafe)]
+        #[allow(unused_imports, unused_unsafe, clippy::unnecessary_cast, clippy::macro_metavars_in_unsafe)]
         pub mod $group {
             use super::*;
             use crate::{Arguments, Group, Word};
