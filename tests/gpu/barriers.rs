@@ -61,8 +61,10 @@ fn each_barrier_stays_one_instruction() {
     for ptx in [crate::RELEASE, crate::DEV, crate::NEWEST] {
         let kernel =
             ptx.split(".entry leader_and_barriers").nth(1).unwrap().split("\n}").next().unwrap();
-        assert_eq!(kernel.matches("bar.sync").count(), 2);
-        assert_eq!(kernel.lines().filter(|line| line.contains("wait_out_of_line")).count(), 1);
+        // A release build has a fast body beside the checked one, and a whole launch takes the same.
+        let bodies = kernel.lines().filter(|line| line.contains("wait_out_of_line")).count();
+        assert!(bodies == 1 || (bodies == 2 && ptx != crate::DEV));
+        assert_eq!(kernel.matches("bar.sync").count(), 2 * bodies);
     }
 }
 

@@ -96,7 +96,7 @@ impl Scratch {
     /// What a command that must fail printed, without what differs between machines.
     #[track_caller]
     pub fn refusal(&self, command: &mut Command) -> String {
-        let text = output_of(command).expect_err("it must fail");
+        let text = output_of(command).expect_err(&format!("{command:?} must fail"));
         assert!(!self.folder.join("out").exists(), "it failed, yet wrote PTX:\n{text}");
         assert!(!text.contains("LLVM ERROR") && !text.contains("panicked at"), "{text}");
         let is_progress = |line: &&str| line.ends_with(", once") || line.contains("Blocking wait");

@@ -1,13 +1,15 @@
 //! Runs cargo on the kernel crate, for the device.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rustc_codegen_nvvm::PtxVersion;
 use serde::Deserialize;
 
+use crate::cache::{cache_dir, fingerprint};
 use crate::error::{CudaBuilderError, Result, cannot};
 use crate::rustc_messages::{Diagnostic, Reporter};
 use crate::sysroot::{CODEGEN_FLAGS, TARGET};
@@ -187,7 +189,10 @@ impl DeviceCargo<'_> {
 
     pub fn build_bitcode(&self) -> Result<Bitcode> {
         let (mut archive, mut inputs, mut library_dirs) = (None, Vec::new(), Vec::new());
-        for built in self.run(self.command("rustc").arg("--crate-type=staticlib"))? {
+        let mut cargo = self.command("rustc");
+        cargo.arg("--crate-type=staticlib");
+        cargo.env("RUSTC_WORKSPACE_WRAPPER", workspace_marker(&self.kernels.workspace_root)?);
+        for built in self.run(&mut cargo)? {
             if built.manifest_path == self.kernels.manifest
                 && built.target.crate_types == ["staticlib"]
             {
@@ -209,6 +214,21 @@ impl DeviceCargo<'_> {
         library_dirs.sort();
         library_dirs.dedup();
         Ok(Bitcode { archive, inputs, library_dirs })
+    }
+}
+
+/// A rustc wrapper that does nothing, under a name that only this workspace has.
+///
+/// Cargo knows a member by its place in its workspace, so two checkouts that share a target folder
+/// would get each other's kernels. It keeps apart what was built under different wrappers.
+fn workspace_marker(root: &Path) -> Result<PathBuf> {
+    let folder = cache_dir()?.join("workspaces").join(fingerprint(root));
+    let link = folder.join("env");
+    match fs::create_dir_all(folder).and_then(|()| symlink("/usr/bin/env", &link)) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            Err(cannot("create", &link)(error))
+        }
+        _ => Ok(link),
     }
 }
 

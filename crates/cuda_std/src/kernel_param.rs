@@ -27,7 +27,24 @@ pub mod device {
             size: size_of::<T>(),
             align: align_of::<T>(),
             class: T::CLASS,
+            pointee_align: T::POINTEE_ALIGN,
         }
+    }
+
+    trait Aligned {
+        const POINTEE_ALIGN: usize;
+    }
+
+    impl<T> Aligned for T {
+        default const POINTEE_ALIGN: usize = 1;
+    }
+
+    impl<T> Aligned for &T {
+        const POINTEE_ALIGN: usize = align_of::<T>();
+    }
+
+    impl<T> Aligned for &[T] {
+        const POINTEE_ALIGN: usize = align_of::<T>();
     }
 
     trait Classify {

@@ -125,13 +125,15 @@ pub struct ParamDescriptor {
     pub size: usize,
     pub align: usize,
     pub class: ParamClass,
+    /// What the type promises of the address that it holds; 1 if nothing.
+    pub pointee_align: usize,
 }
 
 impl ParamDescriptor {
     pub const fn of_safe<P: Parameter>(name: &'static str, rust_type: &'static str) -> Self {
         let (name, rust_type) = (Str::new(name), Str::new(rust_type));
         let (size, align) = (size_of::<P::Raw>(), align_of::<P::Raw>());
-        Self { name, rust_type, size, align, class: P::CLASS }
+        Self { name, rust_type, size, align, class: P::CLASS, pointee_align: P::POINTEE_ALIGN }
     }
 }
 

@@ -76,10 +76,18 @@ fn llvm_options(options: &Options) -> Vec<String> {
         // LLVM 22's straight-line strength reduction takes `sext(x + c)` for `sext(x) + c` even where
         // the sum wraps, and computes wrong addresses. The merge in `slice::sort` is one victim.
         "-opt-disable=slsr".to_owned(),
+        // The `vector_accesses` pass runs it earlier.
+        "-disable-nvptx-load-store-vectorizer".to_owned(),
         // An array stays in registers only if every loop over it is unrolled fully.
         "-unroll-threshold=2400".to_owned(),
         "-unroll-partial-threshold=600".to_owned(),
     ];
+    flags.extend(
+        std::fs::read_to_string("/tmp/dbg")
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(String::from),
+    ); // DBG
     flags.extend(options.fast_div.then(|| "-nvptx-prec-divf32=1".to_owned()));
     flags.extend(options.fast_sqrt.then(|| "-nvptx-prec-sqrtf32=0".to_owned()));
     flags

@@ -7,7 +7,7 @@ use math_kernels::{Arguments, Group};
 use test_support::Random;
 
 use crate::inputs::{Format, samples};
-use crate::references::reference;
+use crate::references::{is_covered, reference};
 use crate::{Failures, LIBDEVICE, LIBM, on_host};
 
 const MANUAL: &str = include_str!("../../../docs/math.md");
@@ -64,10 +64,12 @@ impl Failures {
 }
 
 fn check_library(group: &Group, format: Format, first_column: usize) {
-    let (inputs, mut failures) = (format.arguments(), Failures::default());
+    let (all_inputs, mut failures) = (format.arguments(), Failures::default());
     let libdevice = LIBDEVICE.is_usable().then_some(&LIBDEVICE);
     for name in group.names {
         let row = row_in_manual("## Error bounds", name);
+        let mut inputs = all_inputs.clone();
+        inputs.retain(|[x, ..]| is_covered(name, format.decode(*x)));
         let truth = true_values(name, format, &inputs);
         let mut check = |place: &str, bound: &str, found: Vec<u64>| {
             let worst = worst(format, row[0].ends_with(ABSOLUTE), &found, &truth);

@@ -175,13 +175,20 @@ fn our_own_intrinsics_give_libdevices_bits() {
         (with_mode::GROUP, "with_mode_in_libdevice", WITH_MODE_TYPES),
     ] {
         for (name, &ty) in ours.names.iter().zip(types) {
-            let inputs = match ty {
-                "f32" => &singles,
-                "f64" => &doubles,
-                _ => &integers,
+            let (mut inputs, format) = match ty {
+                "f32" => (singles.clone(), Format::Single),
+                "f64" => (doubles.clone(), Format::Double),
+                _ => (integers.clone(), Format::Double),
             };
-            let expected = LIBDEVICE.run(&Group { kernel, ..ours }, name, inputs);
-            failures.compare(name, inputs, &LIBDEVICE.run(&ours, name, inputs), &expected);
+            // C leaves an overflow of these undefined, and so does libdevice.
+            if *name == "mul24" {
+                let low_bits = |word: u64| (word as i64) << 40 >> 40;
+                inputs.retain(|&[x, y, _]| i32::try_from(low_bits(x) * low_bits(y)).is_ok());
+            } else if name.starts_with("llr") {
+                inputs.retain(|&[x, ..]| format.decode(x).abs() < 9e18);
+            }
+            let expected = LIBDEVICE.run(&Group { kernel, ..ours }, name, &inputs);
+            failures.compare(name, &inputs, &LIBDEVICE.run(&ours, name, &inputs), &expected);
         }
     }
     failures.finish();

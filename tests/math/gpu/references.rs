@@ -14,10 +14,10 @@ pub fn reference(name: &str) -> fn(f64, f64) -> f64 {
             match name {
                 $($(stringify!($name))|+ => |x, _| $function(x),)*
                 "atan2" => f_atan2,
-                "powf" => f_pow,
+                "powf" => power,
                 "hypot" => f_hypot,
                 "div" => |x, y| x / y,
-                "powi" => |x, n| f_pow(x, (n as i32).clamp(-8, 8).into()),
+                "powi" => |x, n| power(x, (n as i32).clamp(-8, 8).into()),
                 "sin_cos" => |x, y| if y < 0.0 { f_cos(x) } else { f_sin(x) },
                 "sincospi" => |x, y| if y < 0.0 { f_cospi(x) } else { f_sinpi(x) },
                 // Rounded more than once, as are those below.
@@ -36,11 +36,44 @@ pub fn reference(name: &str) -> fn(f64, f64) -> f64 {
         sqrt = f64::sqrt; rsqrt = f_rsqrt; cbrt = f_cbrt; rcbrt = f_rcbrt; recip = f64::recip;
         error_function = f_erf; complementary_error_function = f_erfc;
         inv_error_function = f_erfinv; inv_complementary_error_function = f_erfcinv;
-        scaled_complementary_error_function = f_erfcx;
+        scaled_complementary_error_function = scaled_erfc;
         norm_cdf = norm_cdf; inv_norm_cdf = inv_norm_cdf;
-        gamma = f_tgamma; log_gamma = f_lgamma;
+        gamma = gamma; log_gamma = log_gamma;
         j0 = f_j0; j1 = f_j1; y0 = f_y0; y1 = f_y1; jn = j2; yn = y2;
     }
+}
+
+/// Whether the manual's bound holds for this first argument.
+pub fn is_covered(name: &str, x: f64) -> bool {
+    match name {
+        "jn" | "yn" => x.abs() >= 1e-30 || x.is_nan(),
+        // The reference loses digits there.
+        "inv_complementary_error_function" | "inv_norm_cdf" => !x.is_subnormal(),
+        _ => true,
+    }
+}
+
+// `pxfm` departs from C at the edges that the next four functions spell out.
+
+fn power(x: f64, y: f64) -> f64 {
+    if y == 0.0 || x == 1.0 { 1.0 } else { f_pow(x, y) }
+}
+
+fn scaled_erfc(x: f64) -> f64 {
+    match x {
+        ..-27.0 => f64::INFINITY,
+        ..-26.0 => 2.0 * f_exp(x * x) * (1.0 + x.mul_add(x, -(x * x))),
+        1e100.. => 0.5 * FRAC_2_SQRT_PI / x,
+        _ => f_erfcx(x),
+    }
+}
+
+fn gamma(x: f64) -> f64 {
+    if x == 0.0 { 1.0 / x } else { f_tgamma(x) }
+}
+
+fn log_gamma(x: f64) -> f64 {
+    if x > 1e100 { x * (f_log(x) - 1.0) } else { f_lgamma(x) }
 }
 
 fn norm_cdf(x: f64) -> f64 {

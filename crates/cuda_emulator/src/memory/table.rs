@@ -67,6 +67,8 @@ pub fn describe_stray(address: u64, size: u64) -> String {
         table.live.range(..=address).next_back().map(|(start, found)| (address - start, found));
     let after = table.live.range(address..).next().map(|(start, found)| (start - address, found));
     let freed = table.freed.iter().find(|(range, _)| range.contains(&address));
+    // The host's own data may lie close to a mapped buffer.
+    let nearby = if super::is_device_address(address) { NEARBY } else { 256 };
     match (before, after, freed) {
         (Some((offset, found)), ..) if offset < found.size => {
             format!(
@@ -82,11 +84,11 @@ pub fn describe_stray(address: u64, size: u64) -> String {
             )
         }
         (Some((offset, found)), ..)
-            if offset - found.size < after.map_or(NEARBY, |(distance, _)| distance.min(NEARBY)) =>
+            if offset - found.size < after.map_or(nearby, |(distance, _)| distance.min(nearby)) =>
         {
             format!("is out of bounds: offset {offset} in {found}")
         }
-        (_, Some((distance, found)), _) if distance < NEARBY => {
+        (_, Some((distance, found)), _) if distance < nearby => {
             format!("is out of bounds: offset -{distance} in {found}")
         }
         _ if address < 4096 => "is through a null pointer".into(),

@@ -7,11 +7,11 @@ mod pi_multiples;
 
 pub use error_function::{erfcinv, erfcx, erfinv, normcdf, normcdfinv};
 pub use libm::{
-    acos, acosf, acosh, acoshf, asin, asinf, asinh, asinhf, atan, atan2, atan2f, atanf, atanh,
-    atanhf, cbrt, cbrtf, cos, cosf, cosh, coshf, erf, erfc, erfcf, erff, exp, exp2, exp10, expf,
-    expm1, expm1f, fmod, fmodf, hypot, hypotf, ilogb, ilogbf, j0, j1, ldexp, ldexpf, lgamma, log,
-    log1p, log1pf, log2, log2f, log10, log10f, logf, nextafter, nextafterf, pow, powf, remainder,
-    remainderf, scalbn, scalbnf, sin, sinf, sinh, sinhf, tan, tanf, tanh, tanhf, tgamma, y0, y1,
+    acos, acosf, asin, asinf, asinh, asinhf, atan, atan2, atan2f, atanf, atanh, atanhf, cbrt,
+    cbrtf, cos, cosf, cosh, coshf, erf, erfc, erfcf, erff, exp, exp2, exp10, expf, expm1, expm1f,
+    fmod, fmodf, hypot, hypotf, ilogb, ilogbf, j0, j1, ldexp, ldexpf, lgamma, log, log1p, log1pf,
+    log2, log2f, log10, log10f, logf, nextafter, nextafterf, pow, powf, remainder, remainderf,
+    scalbn, scalbnf, sin, sinf, sinh, sinhf, tan, tanf, tanh, tanhf, tgamma, y0, y1,
 };
 use pastey::paste;
 use pi_multiples::sin_cos_pi;
@@ -30,6 +30,17 @@ macro_rules! through_f64 {
 
 through_f64!(sinpi cospi exp10 rcbrt logb erfcx erfinv erfcinv normcdf normcdfinv);
 through_f64!(tgamma lgamma j0 j1 y0 y1);
+
+/// `libm`'s gives a number for some negative arguments.
+#[inline]
+pub fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
+#[inline]
+pub fn acoshf(x: f32) -> f32 {
+    if x < 1.0 { f32::NAN } else { libm::acoshf(x) }
+}
 
 /// Adapts a function that returns a pair to C's way of writing the second result through a pointer.
 macro_rules! with_second_result {

@@ -81,6 +81,7 @@ unsafe impl<T: Plain> Parameter for In2<'_, T> {
     type Raw = RawRows<T>;
     type During<'k> = In2<'k, T>;
     const CLASS: ParamClass = ParamClass::FrozenSlice;
+    const POINTEE_ALIGN: usize = align_of::<T>();
     const LAYOUT: Fingerprint = T::LAYOUT.text("In2");
 
     #[inline(always)]

@@ -135,6 +135,7 @@ pub unsafe trait Parameter {
     const CLASS: ParamClass;
     const LAYOUT: Fingerprint;
     const SHAPE: Shape = Shape::ANY;
+    const POINTEE_ALIGN: usize = 1;
 
     /// For an argument of this many rows and columns; a slice is one row.
     #[inline]
@@ -206,6 +207,7 @@ unsafe impl<T: Element> Parameter for &[T] {
     type Raw = RawSlice<T::Stored>;
     type During<'k> = &'k [T];
     const CLASS: ParamClass = T::SLICE_CLASS;
+    const POINTEE_ALIGN: usize = align_of::<T>();
     const LAYOUT: Fingerprint = <T::Stored as Plain>::LAYOUT.number(T::SLICE_CLASS as u64);
 
     #[inline(always)]

@@ -49,10 +49,14 @@ impl Value {
         !self.find(place, name).is_null()
     }
 
+    pub fn number_attribute(self, place: Place, name: &str) -> Option<u64> {
+        let attribute = self.find(place, name);
+        (!attribute.is_null()).then(|| llvm!(core::LLVMGetEnumAttributeValue(attribute)))
+    }
+
     /// Of a function.
     pub fn touches_no_memory(self) -> bool {
-        let effects = self.find(Place::Function, "memory");
-        !effects.is_null() && llvm!(core::LLVMGetEnumAttributeValue(effects)) == 0
+        self.number_attribute(Place::Function, "memory") == Some(0)
     }
 
     pub fn add_attribute(self, place: Place, name: &str) {

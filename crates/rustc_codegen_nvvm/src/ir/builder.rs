@@ -108,6 +108,16 @@ impl Builder {
         Value(llvm!(core::LLVMBuildCast(self.0, opcode, value.0, to.0, UNNAMED)))
     }
 
+    pub fn lane(&self, vector: Value, index: usize) -> Value {
+        let index = Type::int(32).constant(index as u64);
+        Value(llvm!(core::LLVMBuildExtractElement(self.0, vector.0, index.0, UNNAMED)))
+    }
+
+    pub fn with_lane(&self, vector: Value, index: usize, value: Value) -> Value {
+        let index = Type::int(32).constant(index as u64);
+        Value(llvm!(core::LLVMBuildInsertElement(self.0, vector.0, value.0, index.0, UNNAMED)))
+    }
+
     pub fn freeze(&self, value: Value) -> Value {
         Value(llvm!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED)))
     }

@@ -20,6 +20,14 @@ impl Value {
             .then(|| llvm!(core::LLVMConstIntGetZExtValue(self.0)))
     }
 
+    /// The lanes of a vector of `i1`, if it is a constant.
+    pub fn as_mask(self) -> Option<Vec<bool>> {
+        self.is_constant().then_some(())?;
+        let lane = |index| Self::non_null(llvm!(core::LLVMGetAggregateElement(self.0, index)));
+        let lanes = 0..llvm!(core::LLVMGetVectorSize(self.ty().0));
+        lanes.map(|index| Some(lane(index)?.as_u64()? == 1)).collect()
+    }
+
     /// A constant pointer in the generic address space.
     pub fn to_generic(self) -> Self {
         if self.ty() == Type::pointer() {

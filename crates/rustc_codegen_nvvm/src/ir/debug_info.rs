@@ -44,6 +44,13 @@ impl Value {
         self.set_metadata("prof", node(&mut [string("branch_weights"), word(1), word(2000)]));
     }
 
+    /// Keeps what is known of a load: that it is invariant, and what it cannot alias.
+    pub fn copy_metadata_of(self, other: Self) {
+        for kind in ["invariant.load", "alias.scope", "noalias"].map(kind) {
+            llvm!(core::LLVMSetMetadata(self.0, kind, llvm!(core::LLVMGetMetadata(other.0, kind))));
+        }
+    }
+
     fn set_metadata(self, name: &str, content: LLVMMetadataRef) {
         llvm!(core::LLVMSetMetadata(self.0, kind(name), as_value(content).0));
     }

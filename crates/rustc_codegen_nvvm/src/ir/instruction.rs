@@ -98,6 +98,11 @@ impl Value {
         llvm!(core::LLVMSetNUW(self.0, also_unsigned.into()));
     }
 
+    /// Of an address computation: drops its `inbounds` and no-wrap promises.
+    pub fn forget_in_bounds(self) {
+        llvm!(core::LLVMGEPSetNoWrapFlags(self.0, 0));
+    }
+
     /// Of a conditional branch.
     pub fn set_condition(self, condition: Self) {
         llvm!(core::LLVMSetCondition(self.0, condition.0));

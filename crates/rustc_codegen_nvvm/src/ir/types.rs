@@ -101,6 +101,10 @@ impl Type {
         }
     }
 
+    pub fn vector(self, lanes: usize) -> Self {
+        Self(llvm!(core::LLVMVectorType(self.0, lanes as u32)))
+    }
+
     pub fn is_f128(self) -> bool {
         self.kind() == LLVMTypeKind::LLVMFP128TypeKind
     }

@@ -36,6 +36,7 @@ struct RustParam {
     size: u32,
     align: u32,
     class: ParamClass,
+    pointee_align: u64,
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
@@ -80,6 +81,7 @@ fn read(descriptor: Value, module: &Module) -> Option<Described> {
             rust_type: list.str_at(at + offset_of!(ParamDescriptor, rust_type), module)?,
             size: number(offset_of!(ParamDescriptor, size))?,
             align: number(offset_of!(ParamDescriptor, align))?,
+            pointee_align: list.u64_at(at + offset_of!(ParamDescriptor, pointee_align))?,
             class: ParamClass::from_discriminant(
                 list.u64_at(at + offset_of!(ParamDescriptor, class))?,
             )?,
@@ -244,6 +246,7 @@ fn build_entry(kernel: &Described, module: &Module) -> Value {
             (0..).step_by(8).zip(parts.iter().zip(&mut arguments))
         {
             if part.kind == ParamKind::Pointer {
+                entry.add_number_attribute(Place::Param(index), "align", param.pointee_align);
                 if matches!(param.class, ParamClass::FrozenPointer | ParamClass::FrozenSlice) {
                     // So that loads use the read-only cache.
                     mark_frozen(entry, index);

@@ -9,6 +9,7 @@ mod block_storage;
 mod check_features;
 mod check_memory;
 mod check_symbols;
+mod constant_offsets;
 mod constant_tables;
 mod contraction;
 mod convergence;
@@ -33,6 +34,7 @@ mod shared_markers;
 mod tests;
 mod uniformity;
 mod unroll;
+mod vector_accesses;
 
 pub use panic_messages::PanicMessage;
 
@@ -86,6 +88,8 @@ const PIPELINE: &[Pass] = named![
     check_memory::run,
     check_features::run,
     resources::run,
+    constant_offsets::run,
+    vector_accesses::run,
     pointer_merges::run,
     line_numbers::run,
 ];

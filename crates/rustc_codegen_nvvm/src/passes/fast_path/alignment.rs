@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::polynomial::{Polynomial, Var};
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Block, Builder, Module, Opcode, Predicate, Type, Value};
+use crate::ir::{Block, Builder, Module, Opcode, Place, Predicate, Type, Value};
 
 const WIDEST_ACCESS: i128 = 16;
 
@@ -47,7 +47,8 @@ pub fn find(kernel: Value, ranges: &mut Ranges, module: &Module) -> Aligned {
             let walking =
                 usize::from(starts_aligned && moving_part.terms().any(|term| walks(&term)));
             let saved = offsets.iter().filter(has_neighbour).count() + walking;
-            if width > size && saved > 0 {
+            let promised = kernel.number_attribute(Place::Param(param), "align").unwrap_or(1);
+            if width > size.max(promised.into()) && saved > 0 {
                 let (_, known) = aligned.params.entry(param).or_insert((params[param], 1));
                 *known = (*known).max(width as u64);
                 aligned.saved.extend(vec![block; saved]);

@@ -2,7 +2,7 @@
 //!
 //! A file starts with `; run: PASS..`. Each `; with: JSON` line is one run, with `arch`, `math` or
 //! fields of `Options` changed. `INSTA_UPDATE=always cargo test -p rustc_codegen_nvvm` rewrites
-//! the snapshots.
+//! the snapshots. A kernel with `nvvm.reqntid` counts as safe.
 
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
@@ -51,7 +51,8 @@ fn unit_of(input: &str, changes: &str) -> Unit {
     unit.module = Module::from_text(input, &unit.machine);
     unit.module.verify().unwrap();
     for kernel in unit.module.kernels() {
-        let entry = json!({ "name": kernel.name(), "params": [] });
+        let safe = |block| json!({ "block": block, "grid_rank": 1, "source": 0, "layout": 0, "survives_panic": false });
+        let entry = json!({ "name": kernel.name(), "params": [], "safe": kernel.required_block().map(safe) });
         unit.manifest.kernels.push(from_value(entry).unwrap());
     }
     unit
