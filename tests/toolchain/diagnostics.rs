@@ -36,6 +36,7 @@ macro_rules! crates_with_errors {
 
 crates_with_errors! {
     attributes
+    barriers
     compile_error
     entry_points
     features
@@ -46,6 +47,7 @@ crates_with_errors! {
     stack
     statics
     symbols
+    tile_size
     unknown_intrinsic
     uses_std
 }

@@ -88,20 +88,22 @@ fn arithmetic_options_change_the_arithmetic() {
 #[test]
 fn math_comes_from_the_library_that_was_chosen() {
     let kernels = kernels();
-    // libdevice's logarithm has no division, and the `libm` crate's has one.
+    // libdevice's logarithm has no division, and the `libm` crate's has. One is in `divide`.
     let divisions = |builder| {
         let ptx = ptx_of(builder);
-        (manifest_of(&ptx).math, ptx.matches("div.rn.f32").count() - 1)
+        (manifest_of(&ptx).math, ptx.matches("div.rn.f32").count() > 1)
     };
-    let (library, count) = divisions(kernels.builder().math(MathLibrary::Libm));
-    assert!(library == manifest::MathLibrary::Libm && count > 0);
+    assert_eq!(
+        divisions(kernels.builder().math(MathLibrary::Libm)),
+        (manifest::MathLibrary::Libm, true)
+    );
 
     if cuda_builder::tooling::find_libdevice().unwrap().is_none() {
         return skip("there is no libdevice; `cargo xtask test` fetches it");
     }
     let pinned = kernels.builder().math(MathLibrary::Libdevice);
-    assert_eq!(divisions(pinned.clone()), (manifest::MathLibrary::Libdevice, 0));
-    assert_eq!(divisions(pinned.override_libm(false)), (manifest::MathLibrary::Libdevice, 1));
+    assert_eq!(divisions(pinned.clone()), (manifest::MathLibrary::Libdevice, false));
+    assert_eq!(divisions(pinned.override_libm(false)), (manifest::MathLibrary::Libdevice, true));
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub fn output_of(command: &mut Command) -> Result<String, String> {
 #[track_caller]
 pub fn entry<'a>(ptx: &'a str, kernel: &str) -> &'a str {
     let (_, rest) = ptx.split_once(&format!(".entry {kernel}(")).expect(kernel);
-    rest.split("// -- End function").next().unwrap()
+    rest.split("\n}\n").next().unwrap()
 }
 
 pub struct Scratch {

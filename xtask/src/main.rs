@@ -20,7 +20,8 @@ use cuda_builder::{CudaBuilder, NvvmArch, tooling};
 #[command(bin_name = "cargo xtask")]
 enum Task {
     BuildPtx(BuildPtx),
-    /// Build and run the host program; `run --help` lists its commands
+    /// Build and run the host program; `run --help` lists its commands, and `run --profile ARGS`
+    /// profiles its kernels
     #[command(disable_help_flag = true)]
     Run {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -36,6 +37,8 @@ enum Task {
     Bundle,
     /// Run the benchmarks: tables here, JSON in target/bench
     Bench,
+    /// Build the emulator as target/libcuda/libcuda.so.1, for other programs on the driver API
+    Libcuda,
     /// Run clippy on kernel crates as the device sees them
     ClippyDevice {
         #[arg(required = true, value_name = "DIR")]
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Task::Test { arguments } => test(&arguments),
         Task::Bundle => make_bundle(),
         Task::Bench => bench(),
+        Task::Libcuda => libcuda(),
         Task::ClippyDevice { crates } => clippy_device(&crates),
         Task::Jetson(command) => command.run(root()),
         Task::Doctor(command) => command.run(),
@@ -82,8 +86,30 @@ fn run(arguments: &[OsString]) -> Result<()> {
     build_kernels()?;
     let programs = bundle::build(root(), &[Role::Host], cargo(&["build", "--release"]))?;
     let host = &programs.first().context("the workspace has no host program")?.file;
-    Err(Command::new(host).args(arguments).exec())
-        .with_context(|| format!("cannot run {}", host.display()))
+    let mut command = Command::new(host);
+    match arguments {
+        [first, rest @ ..] if first == "--profile" => {
+            command.env("WARPSMITH_PROFILE", "1").args(rest)
+        }
+        _ => command.args(arguments),
+    };
+    Err(command.exec()).with_context(|| format!("cannot run {}", host.display()))
+}
+
+fn libcuda() -> Result<()> {
+    let mut build = cargo(&["build", "--release", "--package", "cuda_emulator_driver"]);
+    let (target, folder) = (root().join("target"), root().join("target/libcuda"));
+    ensure!(
+        build.arg("--target-dir").arg(&target).current_dir(root()).status()?.success(),
+        "it did not build"
+    );
+    let library = fs::read(target.join("release/libcuda.so"))?;
+    // Some programs ask for the name that only a development package has.
+    for name in ["libcuda.so.1", "libcuda.so"] {
+        tooling::write_atomically(&folder.join(name), &library)?;
+    }
+    println!("Run a program on it with LD_LIBRARY_PATH={}", folder.display());
+    Ok(())
 }
 
 /// Without the tools, tests that need them are skipped and say so. CI must not skip them.

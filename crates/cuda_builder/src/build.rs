@@ -100,7 +100,8 @@ pub fn build(settings: &CudaBuilder) -> Result<Artifact> {
     // Builds for other architectures or features leave their archive under the same name.
     let _only_build = lock(&setup.target_dir)?;
     let lock_file = setup.kernels.workspace_root.join("Cargo.lock");
-    let had_lock_file = lock_file.exists();
+    let lock_date = || lock_file.metadata().and_then(|file| file.modified()).ok();
+    let date_before = lock_date();
     let bitcode = setup.cargo(settings).build_bitcode()?;
     let request = request(settings, &setup, &bitcode, libdevice);
     let (assembled, notices) = generate_unless_fresh(&request, &backend)?;
@@ -119,7 +120,7 @@ pub fn build(settings: &CudaBuilder) -> Result<Artifact> {
         let inputs =
             bitcode.inputs.iter().chain(&backend.sources).chain(&request.libdevice).chain(&tools);
         inputs.for_each(|input| script.watch(input));
-        if had_lock_file {
+        if lock_date() == date_before {
             script.watch(&lock_file)
         } else {
             script.watch_output(&lock_file)

@@ -1,6 +1,8 @@
 //! Finds NVIDIA's optional files: libdevice, ptxas and the like.
 
 use std::env;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::cache::{cache_dir, path_setting, setting};
@@ -71,7 +73,19 @@ fn find(variable: &str, places: &[&str]) -> Result<Vec<PathBuf>> {
 
 pub fn find_libdevice() -> Result<Option<PathBuf>> {
     let places = ["nvvm/libdevice/libdevice.10.bc", "libdevice/libdevice.10.bc"];
-    Ok(find("WARPSMITH_LIBDEVICE", &places)?.into_iter().next())
+    let found = find("WARPSMITH_LIBDEVICE", &places)?.into_iter().next();
+    let is_bitcode = |file: &PathBuf| {
+        let mut magic = [0; 4];
+        File::open(file).and_then(|mut it| it.read_exact(&mut magic)).is_ok()
+            && magic == *b"BC\xc0\xde"
+    };
+    match found {
+        Some(file) if !is_bitcode(&file) => Err(CudaBuilderError::InvalidOption(format!(
+            "{} is not LLVM bitcode; set WARPSMITH_LIBDEVICE to libdevice.10.bc, or to `none`",
+            file.display()
+        ))),
+        found => Ok(found),
+    }
 }
 
 /// Every copy of a program such as `ptxas`, since each release knows only some architectures.

@@ -1,7 +1,7 @@
 //! Runs PTX on the CPU, behind the CUDA driver API.
 //!
 //! [`lookup`] stands in for `dlsym` on `libcuda.so.1`. Environment variables choose the device
-//! and the checks; `docs/emulator.md` lists them.
+//! and the checks; `docs/debugging.md` lists them.
 //!
 //! Loading a module parses the text (`ptx`) and lowers it (`lower`) to a program (`ir`), whose
 //! arithmetic is in `math`. The driver's functions (`api`) keep contexts and streams (`runtime`)

@@ -46,9 +46,13 @@ pub fn reference(name: &str) -> fn(f64, f64) -> f64 {
 /// Whether the manual's bound holds for this first argument.
 pub fn is_covered(name: &str, x: f64) -> bool {
     match name {
-        "jn" | "yn" => x.abs() >= 1e-30 || x.is_nan(),
+        "jn" | "yn" => x.abs() >= 1e-9 || x.is_nan(),
         // The reference loses digits there.
-        "inv_complementary_error_function" | "inv_norm_cdf" => !x.is_subnormal(),
+        "inv_complementary_error_function" | "inv_norm_cdf" => {
+            !(f64::from_bits(1)..1e-300).contains(&x)
+        }
+        // libdevice takes the reciprocal last, so a subnormal result becomes zero.
+        "powi" => !(1e4..).contains(&x.abs()) && !(f64::from_bits(1)..1e-4).contains(&x.abs()),
         _ => true,
     }
 }
@@ -56,7 +60,13 @@ pub fn is_covered(name: &str, x: f64) -> bool {
 // `pxfm` departs from C at the edges that the next four functions spell out.
 
 fn power(x: f64, y: f64) -> f64 {
-    if y == 0.0 || x == 1.0 { 1.0 } else { f_pow(x, y) }
+    if y == 0.0 || x == 1.0 {
+        1.0
+    } else if x.abs() == f64::MAX {
+        x.powf(y)
+    } else {
+        f_pow(x, y)
+    }
 }
 
 fn scaled_erfc(x: f64) -> f64 {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cuda_builder::{CudaBuilder, MathLibrary, NvvmArch};
+use cuda_builder::{CudaBuilder, MathLibrary, NvvmArch, PanicReports};
 use random_kernels::native::Launch;
 use random_kernels::{Outcome, PANICKED, Shape, Sum};
 use serde::{Deserialize, Serialize};
@@ -72,6 +72,8 @@ pub fn build<'a>(
     let builder = CudaBuilder::new(FRAME).arch(variant.arch).release(variant.release);
     let builder = builder.math(variant.math).fma_contraction(contraction == Contraction::On);
     let builder = builder.build_args(&settings.map(|setting| format!("--config={setting}")));
+    // Each thread's outcome shows whether it panicked.
+    let builder = builder.panic_reports(PanicReports::Off);
     let built =
         builder.generate_line_info(false).copy_to(folder.join(contraction.file("ptx"))).build();
     built.map(drop).with_context(|| format!("cannot build {}", source.display()))

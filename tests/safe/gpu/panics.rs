@@ -9,15 +9,20 @@ use test_support::in_own_process;
 
 use crate::{RELEASE, assert_refused, on_each_build};
 
-/// Checks the place of a panic against the line that ends in `// mark`.
+/// Checks the place of a panic against the line of `source` that ends in `// mark`.
 #[track_caller]
-fn panic_at<T>(mark: &str, outcome: Result<T>) -> KernelPanic {
+pub fn panic_in<T>(file: &str, source: &str, mark: &str, outcome: Result<T>) -> KernelPanic {
     let report = outcome.err().expect("the kernel should have panicked");
     let panic = report.panic().unwrap_or_else(|| panic!("no panic in: {report}")).clone();
-    let line = include_str!("../kernels/src/panics.rs").lines().nth(panic.line as usize - 1);
+    let line = source.lines().nth(panic.line as usize - 1);
     let is_marked = line.is_some_and(|line| line.ends_with(&format!("// {mark}")));
-    assert!(is_marked && panic.file.ends_with("kernels/src/panics.rs"), "{report}");
+    assert!(is_marked && panic.file.ends_with(file), "{report}");
     panic
+}
+
+#[track_caller]
+fn panic_at<T>(mark: &str, outcome: Result<T>) -> KernelPanic {
+    panic_in("panics.rs", include_str!("../kernels/src/panics.rs"), mark, outcome)
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn main() -> Result<()> {
         options.ptx.iter().map(read).collect::<Result<_>>()?
     };
     let builds: Vec<Kernels> = builds.iter().map(|ptx| rust_kernels(ptx)).collect::<Result<_>>()?;
-    let twins = if device.is_emulated() { None } else { cuda_kernels(device)? };
+    let twins = cuda_kernels(device)?;
 
     println!(
         "Rust beside nvcc -O3 on {}{}",
@@ -69,7 +69,7 @@ fn main() -> Result<()> {
         if full { "" } else { ", small inputs" }
     );
     if twins.is_none() {
-        println!("The twins need a GPU and nvcc on PATH, so only the Rust kernels run.");
+        println!("The twins need nvcc on PATH, so only the Rust kernels run.");
     }
     println!(
         "{:18}{:>9} {:>4}{}",
@@ -136,21 +136,20 @@ fn cuda_kernels(device: Device) -> Result<Option<Kernels>> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("twins.cu"), CUDA.concat())?;
     let (major, minor) = device.compute_capability()?;
+    let format = if device.is_emulated() { "ptx" } else { "cubin" };
     let mut nvcc = Command::new("nvcc");
     nvcc.current_dir(&folder).args([
         "-O3",
         &format!("-arch=sm_{major}{minor}"),
-        "-cubin",
+        &format!("-{format}"),
         "twins.cu",
     ]);
     match nvcc.status() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         status => ensure!(status?.success(), "nvcc failed"),
     }
-    Ok(Some(Kernels {
-        module: Module::from_cubin(fs::read(folder.path().join("twins.cubin"))?, &[])?,
-        manifest: None,
-    }))
+    let file = folder.path().join("twins").with_extension(format);
+    Ok(Some(Kernels { module: Module::from_file(file)?, manifest: None }))
 }
 
 /// Checks each build against the twin, then times them all in turns, so that drift hits them alike.
@@ -191,11 +190,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_rust_kernel_fills_its_output() {
-        let _context = cust::quick_init().unwrap();
-        let builds = [rust_kernels(PTX).unwrap()];
+    fn every_rust_kernel_agrees_with_its_twin() {
+        let context = cust::quick_init().unwrap();
+        let (builds, twins) =
+            ([rust_kernels(PTX).unwrap()], cuda_kernels(context.device()).unwrap());
+        if twins.is_none() {
+            test_support::skip("there is no nvcc on PATH, so only the Rust kernels run");
+        }
         for name in KERNELS {
-            measure(name, false, None, &builds).unwrap_or_else(|error| panic!("{name}: {error:#}"));
+            measure(name, false, twins.as_ref(), &builds)
+                .unwrap_or_else(|error| panic!("{name}: {error:#}"));
         }
     }
 }

@@ -38,6 +38,7 @@ impl Value {
     }
 
     fn find(self, place: Place, name: &str) -> LLVMAttributeRef {
+        assert!(self.is_call() || self.is_function(), "only calls and functions have attributes");
         if self.is_call() {
             llvm!(core::LLVMGetCallSiteEnumAttribute(self.0, place.index(), kind(name)))
         } else {

@@ -62,6 +62,19 @@ impl Value {
         }
     }
 
+    /// Whether this constant, placed at `offset`, holds an address that is not at a multiple of 8.
+    pub fn has_unaligned_pointer(self, offset: usize, module: &Module) -> bool {
+        match self.ty() {
+            ty if ty.space().is_some() => !offset.is_multiple_of(8),
+            ty if ty.kind() == LLVMTypeKind::LLVMStructTypeKind => {
+                self.operands().into_iter().enumerate().any(|(index, field)| {
+                    field.has_unaligned_pointer(offset + module.field_offset(ty, index), module)
+                })
+            }
+            _ => false,
+        }
+    }
+
     /// Whether no byte of this constant has a value.
     pub fn is_all_undefined(self, module: &Module) -> bool {
         let is_aggregate = !llvm!(core::LLVMIsAConstantStruct(self.0)).is_null();

@@ -66,6 +66,8 @@ const REQUIREMENTS: &[(&str, u32, PtxVersion)] = &[
     ("griddepcontrol", 90, PtxVersion(7, 8)),
 ];
 
+const FIRST_WITH_PACKED_POINTERS: PtxVersion = PtxVersion(7, 1);
+
 pub fn run(unit: &mut Unit) -> Outcome {
     let target = unit.options.target.clone();
     let too_new = |what: &str, version: PtxVersion| {
@@ -75,6 +77,13 @@ pub fn run(unit: &mut Unit) -> Outcome {
         )))
     };
     let mut errors = Vec::from_iter(too_new(&target.name, unit.ptx_version));
+    for variable in unit.module.variables() {
+        if variable.initializer().is_some_and(|it| it.has_unaligned_pointer(0, &unit.module)) {
+            let what = format!("the packed pointer in the static `{}`", variable.rust_name());
+            errors.extend(too_new(&what, FIRST_WITH_PACKED_POINTERS));
+            unit.ptx_version = unit.ptx_version.max(FIRST_WITH_PACKED_POINTERS);
+        }
+    }
     for instruction in unit.module.instructions() {
         errors.extend(unsupported_operation(instruction).map(|error| error.at(instruction, unit)));
         let text = instruction.asm_text().unwrap_or_default();

@@ -111,8 +111,8 @@ impl Calls {
         let has_room = opaque.len() < MAX_INSTRUCTIONS;
         opaque.retain(|call| {
             let can_inline = |callee: Value| !callee.is_declaration() && !self.is_recursive(callee);
-            !call.has_attribute(Place::Function, "alwaysinline")
-                && call.called_function().is_some_and(can_inline)
+            call.called_function().is_some_and(can_inline)
+                && !call.has_attribute(Place::Function, "alwaysinline")
         });
         if has_room && !opaque.is_empty() { Ok(opaque) } else { Err(refusal) }
     }

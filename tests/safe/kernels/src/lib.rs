@@ -5,6 +5,7 @@
 
 pub mod blocks;
 pub mod launches;
+pub mod moved_checks;
 pub mod panics;
 pub mod views;
 

@@ -1,0 +1,32 @@
+//! One kernel for each way in which the compiler moves or drops bounds checks.
+
+use cuda_std::prelude::*;
+
+/// One test of the parameters covers the launch.
+#[kernel]
+pub fn window_sums(values: &[u32], width: usize, sums: Out<u32>) {
+    for (i, sum) in sums {
+        *sum = (0..width).map(|k| values[i * width + k]).sum(); // window
+    }
+}
+
+/// The loop's bounds are loaded, so its test comes just before it. The column's check moves behind.
+#[kernel]
+pub fn row_sums(starts: &[u32], columns: &[u32], values: &[u32], sums: Out<u32>) {
+    for (row, sum) in sums {
+        let mut total = 0u32;
+        for entry in starts[row] as usize..starts[row + 1] as usize {
+            let column = columns[entry]; // entry
+            total = total.wrapping_add(values[column as usize]); // column
+        }
+        *sum = total;
+    }
+}
+
+/// Its loads merge if the buffer is aligned, and must stop at its end.
+#[kernel]
+pub fn sum_of_seven(values: &[u32], sums: Out<u32>) {
+    for (i, sum) in sums {
+        *sum = (0..7).map(|k| values[8 * i + k]).sum(); // seven
+    }
+}

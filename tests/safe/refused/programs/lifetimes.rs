@@ -1,0 +1,6 @@
+use cuda_std::prelude::*;
+
+#[kernel]
+fn keeps_an_input_for_ever(_values: &'static [u32]) {}
+
+fn main() {}
