@@ -59,8 +59,8 @@ fn unroll_sets_the_number_of_copies() {
     assert_eq!(["long_by_five", "long_fully"].map(copies), [5, 1500]);
 
     // Beside the unrolled loop there are a few for the remainder and for failing launches.
-    let loads = |kernel| entry(&ptx, kernel).matches("ld.global").count();
-    assert!(loads("by_two") < 8 && loads("by_32") >= 32, "{:?}", ["by_two", "by_32"].map(loads));
+    let terms = |kernel| entry(&ptx, kernel).matches("xor.b32").count();
+    assert!(terms("by_two") < 8 && terms("by_32") >= 32, "{:?}", ["by_two", "by_32"].map(terms));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! and the handler is not linked. Nothing here may panic.
 
 use core::fmt::{self, Write};
+use core::mem::offset_of;
 use core::panic::{Location, PanicInfo};
 
 use cust_core::panic_record::{NO_SITE, PanicRecord, Summary, Text};
@@ -31,6 +32,18 @@ unsafe extern "C" {
     safe fn __warpsmith_panic_exits(kernel: u32) -> bool;
     #[link_name = "llvm.trap"]
     safe fn trap() -> !;
+}
+
+/// An index that the compiler cannot merge with the kernel's own, which would then be kept until here.
+macro_rules! read_afresh {
+    ($index:literal) => {{
+        let (x, y, z): (u32, u32, u32);
+        asm!(
+            concat!("mov.u32 {}, %", $index, ".x; mov.u32 {}, %", $index, ".y; mov.u32 {}, %", $index, ".z;"),
+            out(reg32) x, out(reg32) y, out(reg32) z, options(nostack),
+        );
+        [x, y, z]
+    }};
 }
 
 #[panic_handler]
@@ -64,31 +77,38 @@ fn report(
     let kernel = __warpsmith_current_kernel();
     // SAFETY: both callers pass room for a summary.
     unsafe {
-        (*summary).kernel = kernel;
-        (*summary).block = thread::block_idx().to_array();
-        (*summary).thread = thread::thread_idx().to_array();
+        (*summary).block = read_afresh!("ctaid");
+        (*summary).thread = read_afresh!("tid");
     }
     if STATE.fetch_max(CLAIMED, Relaxed) == FREE {
-        // SAFETY: the host writes the address before any launch, and maps a record there, which
-        // this thread alone has claimed.
-        let Some(record) =
-            (unsafe { (&raw const __warpsmith_panic_record).read_volatile().as_mut() })
-        else {
-            trap()
+        // SAFETY: as above; the host writes the record's address before any launch.
+        let record = unsafe {
+            (*summary).kernel = kernel;
+            (&raw const __warpsmith_panic_record).read_volatile()
         };
-        let (from, to) = (summary.cast::<u32>(), (&raw mut record.summary).cast::<u32>());
-        for word in 0..size_of::<Summary>() as u32 / 4 {
-            crate::__private::unroll::<1>();
-            // SAFETY: both are summaries, and all of ours is filled in by now.
-            unsafe { to.add(word as usize).write_volatile(from.add(word as usize).read()) };
+        if record.is_null() {
+            trap()
         }
+        let start = offset_of!(PanicRecord, summary);
+        let (mut from, mut to) = (summary.cast::<u32>(), record.wrapping_byte_add(start));
+        for _ in 0..size_of::<Summary>() as u32 / 4 {
+            crate::__private::unroll::<1>();
+            // SAFETY: both are summaries, and all of ours is filled in by now. In assembly, the
+            // step does not become a base and an offset.
+            unsafe {
+                asm!("st.volatile.u32 [{0}], {1}; add.u64 {0}, {0}, 4;", inout(reg64) to, in(reg32) from.read());
+                from = from.add(1);
+            }
+        }
+        // SAFETY: that is the record again, which this thread alone has claimed.
+        let record = unsafe { &mut *to.byte_sub(start + size_of::<Summary>()) };
         if let Some(location) = location {
             (record.line, record.column) = (location.line(), location.column());
             TextWriter(&mut record.file).write_str(location.file()).ok();
         }
         add_message(record);
         thread::system_fence();
-        record.written = 1;
+        record.written = COMPLETE;
         thread::system_fence();
         STATE.store(COMPLETE, Relaxed);
     }

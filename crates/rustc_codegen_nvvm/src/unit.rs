@@ -82,12 +82,7 @@ fn llvm_options(options: &Options) -> Vec<String> {
         "-unroll-threshold=2400".to_owned(),
         "-unroll-partial-threshold=600".to_owned(),
     ];
-    flags.extend(
-        std::fs::read_to_string("/tmp/dbg")
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(String::from),
-    ); // DBG
+    for extra in std::fs::read_to_string("/tmp/dbg").unwrap_or_default().split_whitespace() { flags.retain(|it| it.split('=').next() != extra.split('=').next()); flags.push(extra.into()); } // DBG
     flags.extend(options.fast_div.then(|| "-nvptx-prec-divf32=1".to_owned()));
     flags.extend(options.fast_sqrt.then(|| "-nvptx-prec-sqrtf32=0".to_owned()));
     flags

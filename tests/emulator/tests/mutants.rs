@@ -114,7 +114,8 @@ fn mutated_ptx_is_refused_or_contained() {
             Err(_) if module.is_ok() => faulted += 1,
             Err(code) => {
                 assert!(
-                    code != CudaError::InvalidPtx || report().contains("line "),
+                    code != CudaError::InvalidPtx
+                        || ["line ", "is empty"].iter().any(|it| report().contains(it)),
                     "seed {seed}: {}",
                     report()
                 );

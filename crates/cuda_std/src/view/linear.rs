@@ -28,7 +28,7 @@ impl<'k, T: Plain> Steps<'k, T> {
         }
         self.next += self.step;
         // SAFETY: the element exists, is this thread's, and is now behind `next`.
-        Some((index, unsafe { &mut *self.raw.start.add(index) }))
+        Some((index, unsafe { super::element(self.raw.start, index) }))
     }
 }
 

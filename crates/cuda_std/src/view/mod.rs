@@ -30,3 +30,15 @@ pub use image::{OutSurface, Sampler};
 pub use input::In2;
 pub use linear::{Out, OutRow, OutStrided};
 pub use patch::{Out2, OutPlanes};
+
+/// # Safety
+///
+/// The element must exist, and be this thread's alone for `'k`.
+#[inline(always)]
+unsafe fn element<'k, T>(start: *mut T, index: usize) -> &'k mut T {
+    // SAFETY: the caller's promise. The hint saves a test of each `Option` that holds the result.
+    unsafe {
+        core::hint::assert_unchecked(!start.is_null());
+        &mut *start.add(index)
+    }
+}

@@ -47,7 +47,7 @@ impl<'k, T: Plain, const C: usize, const H: usize, const W: usize> Iterator
             if (row < rows) & (col < cols) {
                 // SAFETY: each element exists, is this thread's, and is now behind `step`.
                 let element =
-                    |plane| unsafe { &mut *start.add((plane * rows + row) * pitch + col) };
+                    |plane| unsafe { super::element(start, (plane * rows + row) * pitch + col) };
                 return Some(([row, col], core::array::from_fn(element)));
             }
         }

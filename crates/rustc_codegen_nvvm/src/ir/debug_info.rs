@@ -47,7 +47,8 @@ impl Value {
     /// Keeps what is known of a load: that it is invariant, and what it cannot alias.
     pub fn copy_metadata_of(self, other: Self) {
         for kind in ["invariant.load", "alias.scope", "noalias"].map(kind) {
-            llvm!(core::LLVMSetMetadata(self.0, kind, llvm!(core::LLVMGetMetadata(other.0, kind))));
+            let content = llvm!(core::LLVMGetMetadata(other.0, kind));
+            llvm!(core::LLVMSetMetadata(self.0, kind, content));
         }
     }
 

@@ -37,9 +37,7 @@ pub fn for_kernels(unit: &mut Unit) -> Outcome {
 /// One test before each inner loop, for the checks that depend on loaded data.
 pub fn for_loops(unit: &mut Unit) -> Outcome {
     for kernel in unit.module.kernels().into_iter().filter(|_| unit.options.optimize) {
-        kernel.run_portable(&format!(
-            "{SIMPLIFY},loop-mssa(licm<no-allowspeculation>),loop-simplify,lcssa"
-        ));
+        kernel.run_portable(&format!("{SIMPLIFY},loop-mssa(licm),loop-simplify,lcssa"));
         if kernel.instructions().len() <= MAX_INSTRUCTIONS {
             loop_version::add_all(kernel, &unit.module);
         }
