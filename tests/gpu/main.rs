@@ -15,9 +15,9 @@ use std::sync::OnceLock;
 use cust::prelude::*;
 use test_support::Gpu;
 
-const RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/release.ptx"));
-const DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
-const NEWEST: &str = include_str!(concat!(env!("OUT_DIR"), "/newest.ptx"));
+static RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/release.ptx"));
+static DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
+static NEWEST: &str = include_str!(concat!(env!("OUT_DIR"), "/newest.ptx"));
 
 /// Runs `test` on the release and the dev build, and on the newest one that the device can run.
 fn on_each_build(test: impl Fn(&Gpu)) {

@@ -57,10 +57,9 @@ fn pointers_know_their_address_space() {
     on_each_build(|gpu| {
         let out = upload(&[[[false; 5]; 4]]);
         run!(gpu, "classify_pointers", 1, 1; out.as_device_ptr()).unwrap();
-        let mut expected: [[bool; 5]; 4] =
+        let expected: [[bool; 5]; 4] =
             std::array::from_fn(|space| std::array::from_fn(|test| test == space || test == 4));
-        // Constant memory is a window in global memory.
-        expected[2][0] = true;
+
         assert_eq!(download(&out), [expected]);
     });
 }

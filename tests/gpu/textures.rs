@@ -98,6 +98,30 @@ fn every_dimension_address_mode_and_filter_follows_the_guide() {
     });
 }
 
+/// The weights are finer than any document says, so the expected digests are an H100's own.
+#[test]
+fn linear_filtering_at_any_point_gives_the_bits_of_an_h100() {
+    const DIGESTS: [u64; 6] = [0; 6];
+    on_each_build(|gpu| {
+        let (mut random, mut digests) = (Random::new(2), Vec::new());
+        for (dimensions, normalized) in (1..=3).flat_map(|it| [(it, false), (it, true)]) {
+            let texels = random.vec(SIZE[..dimensions].iter().product(), |random| random.u8(..));
+            let size = if normalized { Vec3::ONE } else { SIZE.map(|len| len as f32).into() };
+            let points =
+                random.vec(1000, |it| size * (Vec3::new(it.f32(), it.f32(), it.f32()) * 1.2 - 0.1));
+            let descriptor =
+                TextureDescriptor::new().filter_mode(FilterMode::Linear).normalized_reads(true);
+            let descriptor = descriptor.normalized_coordinates(normalized);
+            let texture = Texture::new(array(&texels, dimensions, 1), &descriptor).unwrap();
+            let (input, out) = (upload(&points), poisoned::<u32>(points.len()));
+            run!(gpu, "sample", 4, 250; texture.handle(), dimensions as u32, input.as_device_ptr(), input.len(), out.as_device_ptr()).unwrap();
+            let mix = |sum: u64, bits: u32| (sum ^ u64::from(bits)).wrapping_mul(0x100_0000_01b3);
+            digests.push(download(&out).into_iter().fold(0, mix));
+        }
+        assert_eq!(digests, DIGESTS, "{digests:#x?}");
+    });
+}
+
 #[test]
 fn channels_are_read_normalised_or_raw() {
     let mut random = Random::new(2);

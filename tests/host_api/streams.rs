@@ -22,6 +22,11 @@ fn a_plain_copy_waits_for_a_stream_that_was_asked_to_be_non_blocking() {
 
 #[test]
 fn work_goes_on_beside_a_held_unordered_stream() {
+    // Another test's free would hold the driver until the gate opens.
+    in_own_process(&[], work_beside_a_held_stream);
+}
+
+fn work_beside_a_held_stream() {
     let gpu = gpu();
     let (held, buffer, other) =
         (Stream::unordered(None).unwrap(), [5].as_dbuf().unwrap(), poisoned(1));

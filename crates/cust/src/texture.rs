@@ -122,8 +122,13 @@ impl Texture {
         if let Some(conflict) = descriptor.conflict(array.format()) {
             return refuse(CudaError::InvalidValue, "making a texture", conflict);
         }
+        let mut address_modes = descriptor.address_modes;
+        // The hardware reads a line as the top edge of a picture, half of which would be border.
+        if array.descriptor()?.height() == 0 {
+            address_modes[1] = AddressMode::Clamp;
+        }
         let sampling = descriptors::TextureDescriptor {
-            address_modes: descriptor.address_modes.map(|mode| mode as u32),
+            address_modes: address_modes.map(|mode| mode as u32),
             filter_mode: descriptor.filter_mode as u32,
             flags: u32::from(descriptor.reads_integers(array.format()))
                 | u32::from(descriptor.normalized_coordinates) << 1,

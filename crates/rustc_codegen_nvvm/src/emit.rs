@@ -1,5 +1,8 @@
 //! Prints the finished module as PTX, with its manifest.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use crate::diagnostic::{Diagnostic, Outcome};
 use crate::ir::Machine;
 use crate::unit::Unit;
@@ -10,12 +13,45 @@ pub fn ptx(unit: &Unit) -> Outcome<String> {
     let mut ptx =
         format!("// Warpsmith {}, crate {}\n", env!("CARGO_PKG_VERSION"), unit.crate_name);
     ptx += &unit.manifest.to_ptx_comment();
-    for line in text.lines().skip_while(|line| line.starts_with("//")) {
-        ptx += with_explicit_rounding(line).as_deref().unwrap_or(line);
+    for line in tidy(&text) {
+        ptx += with_explicit_rounding(&line).as_deref().unwrap_or(&line);
         ptx.push('\n');
     }
     // ptxas refuses other characters even in comments, which is where `asm!` can put them.
     Ok(ptx.replace(|character: char| !character.is_ascii(), "?"))
+}
+
+/// Drops the labels that only a debugger's tables would use, and turns branches round.
+///
+/// LLVM cannot negate a predicate, so it writes `@p bra next; bra.uni far; next:`. ptxas takes that
+/// to mean that `far` is the usual way, and puts it first.
+fn tidy(text: &str) -> Vec<Cow<'_, str>> {
+    let (mut lines, mut labels): (Vec<Cow<str>>, _) = (Vec::new(), HashSet::new());
+    for line in text.lines().skip_while(|line| line.starts_with("//")) {
+        if line.starts_with("$L__tmp") {
+            continue;
+        }
+        if let [.., branch, jump] = &mut lines[..]
+            && let Some(turned) = turned_round(branch, jump, line, &labels)
+                .filter(|_| !std::path::Path::new("/tmp/noturn").exists())
+        // DBG
+        {
+            *branch = turned.into();
+            lines.pop();
+        }
+        labels.extend(line.strip_suffix(':'));
+        lines.push(line.into());
+    }
+    lines
+}
+
+/// A jump back stays, since ptxas does not unroll a loop that ends in a negated test.
+fn turned_round(branch: &str, jump: &str, label: &str, behind: &HashSet<&str>) -> Option<String> {
+    let (predicate, next) =
+        branch.strip_prefix("\t@%")?.strip_suffix(';')?.split_once(" bra \t")?;
+    let far = jump.strip_prefix("\tbra.uni \t")?.strip_suffix(';')?;
+    let can_turn = label.strip_suffix(':') == Some(next) && !behind.contains(far);
+    can_turn.then(|| format!("\t@!%{predicate} bra \t{far};"))
 }
 
 /// ptxas may fuse arithmetic that names no rounding mode, and then results would depend on its

@@ -81,8 +81,16 @@ fn llvm_options(options: &Options) -> Vec<String> {
         // An array stays in registers only if every loop over it is unrolled fully.
         "-unroll-threshold=2400".to_owned(),
         "-unroll-partial-threshold=600".to_owned(),
+        // Any loop of unknown length is unrolled four times, and ptxas may go on from there.
+        "-unroll-max-count=4".to_owned(),
+        "-scev-cheap-expansion-budget=40".to_owned(),
+        // A division that a branch guards would often take its slow path without the branch.
+        "-speculate-one-expensive-inst=false".to_owned(),
     ];
-    for extra in std::fs::read_to_string("/tmp/dbg").unwrap_or_default().split_whitespace() { flags.retain(|it| it.split('=').next() != extra.split('=').next()); flags.push(extra.into()); } // DBG
+    for extra in std::fs::read_to_string("/tmp/dbg").unwrap_or_default().split_whitespace() {
+        flags.retain(|it| it.split('=').next() != extra.split('=').next());
+        flags.push(extra.into());
+    } // DBG
     flags.extend(options.fast_div.then(|| "-nvptx-prec-divf32=1".to_owned()));
     flags.extend(options.fast_sqrt.then(|| "-nvptx-prec-sqrtf32=0".to_owned()));
     flags

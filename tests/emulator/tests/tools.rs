@@ -46,7 +46,13 @@ fn the_profile_counts_what_ncu_counts() {
     const SECTORS: usize = 3;
     const CONFLICTS: usize = 6;
     // From an H100; `examples/traffic.rs` has the command.
-    const BY_NCU: [[f64; 3]; 5] = [[0.0; 3]; 5];
+    const BY_NCU: [[f64; 3]; 5] = [
+        [16_384.0, 16_384.0, 0.0],
+        [24_576.0, 16_384.0, 25_600.0],
+        [73_728.0, 16_384.0, 179_200.0],
+        [73_728.0, 16_384.0, 793_600.0],
+        [40_960.0, 16_384.0, 0.0],
+    ];
     for (strides, by_ncu) in STRIDES.into_iter().zip(BY_NCU) {
         let label = format!("{strides:?}");
         let profile = stderr_of(&label, &[("WARPSMITH_PROFILE", "1")], || run_bandwidth(strides));

@@ -15,8 +15,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use cust::Gpu;
 use cust::gpu::Result;
 
-const RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
-const DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
+static RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+static DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
 
 /// Runs `test` on the release and the dev build. Tests take turns, since a panic on one stream is
 /// reported on all that ran kernels meanwhile.

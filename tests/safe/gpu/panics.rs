@@ -120,13 +120,16 @@ fn a_panic_reaches_every_stream_that_uses_its_output() {
 
 #[test]
 fn a_launch_by_name_reports_the_panic_too() {
-    let (raw, values) = (test_support::Gpu::load(RELEASE), test_support::upload(&[0usize; 2]));
-    let (at, end) = (values.as_device_ptr(), values[1..].as_device_ptr());
-    panic_at(
-        "gather",
-        test_support::run!(raw, "gather", 1, 256; at, 0usize, at, 1usize, end, 1usize),
-    );
-    test_support::run!(raw, "gather", 1, 256; at, 1usize, at, 1usize, end, 1usize).unwrap();
+    // Any wait in the context would take the report, another test's too.
+    in_own_process(|| {
+        let (raw, values) = (test_support::Gpu::load(RELEASE), test_support::upload(&[0usize; 2]));
+        let (at, end) = (values.as_device_ptr(), values[1..].as_device_ptr());
+        panic_at(
+            "gather",
+            test_support::run!(raw, "gather", 1, 256; at, 0usize, at, 1usize, end, 1usize),
+        );
+        test_support::run!(raw, "gather", 1, 256; at, 1usize, at, 1usize, end, 1usize).unwrap();
+    });
 }
 
 fn ends_the_context(mark: &str, launch: impl FnOnce(&Gpu) -> Result) {

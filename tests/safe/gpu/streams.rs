@@ -66,7 +66,12 @@ impl Frame {
 }
 
 #[test]
-fn two_frames_in_flight_need_no_wait_and_no_allocation() -> Result {
+fn two_frames_in_flight_need_no_wait_and_no_allocation() {
+    // Other tests' frees would make the driver wait.
+    test_support::in_own_process(|| run_two_frames().unwrap());
+}
+
+fn run_two_frames() -> Result {
     let gpu = Gpu::open(RELEASE)?;
     let (streams, rounds) = ([gpu.new_stream()?, gpu.new_stream()?], 30 * slow(&gpu));
     let mut frames = [Frame::new(&gpu)?, Frame::new(&gpu)?];

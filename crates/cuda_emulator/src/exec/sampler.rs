@@ -57,33 +57,60 @@ impl Texture {
         self.convert(self.texel(indices, layer))
     }
 
-    pub fn sample(&self, coordinates: &[f32], layer: u64) -> [u32; 4] {
-        let scale = |axis: usize| {
-            if self.normalized_coordinates { self.image.extent[axis] as f64 } else { 1.0 }
-        };
-        let positions = coordinates
-            .iter()
-            .enumerate()
-            .map(|(axis, &x)| (f64::from(x) * scale(axis)).clamp(-1e12, 1e12));
-        if !self.interpolates {
-            return self.fetch(&positions.map(|x| x.floor() as i64).collect::<Vec<_>>(), layer);
+    /// A coordinate in texels.
+    fn position(&self, axis: usize, coordinate: f32) -> f64 {
+        let (mut x, size) = (f64::from(coordinate), self.image.extent[axis] as f64);
+        if self.normalized_coordinates {
+            // Measured on a small texture; a large one needs more bits, and gets all.
+            let steps = if size <= 8192.0 { 2f64.powi(21) } else { 2f64.powi(40) };
+            x = (x * steps).floor() / steps * size;
         }
-        let fixed: Vec<i64> =
-            positions.map(|x| (x * ONE as f64 + 0.5).floor() as i64 - ONE / 2).collect();
-        let mut sums = [0.0; 4];
-        for corner in 0..1 << fixed.len() {
-            let (mut indices, mut weight) = (Vec::new(), 1.0);
-            for (axis, x) in fixed.iter().enumerate() {
-                let upper = corner >> axis & 1;
-                indices.push(x.div_euclid(ONE) + upper);
-                weight *= (if upper == 1 { x.rem_euclid(ONE) } else { ONE - x.rem_euclid(ONE) })
-                    as f64
-                    / 256.0;
-            }
-            for (sum, value) in sums.iter_mut().zip(self.fetch(&indices, layer)) {
-                *sum += weight * f64::from(f32::from_bits(value));
-            }
-        }
-        sums.map(|sum| (sum as f32).to_bits())
+        x.clamp(-1e12, 1e12)
     }
+
+    pub fn sample(&self, coordinates: &[f32], layer: u64) -> [u32; 4] {
+        let mut positions: Vec<f64> =
+            coordinates.iter().enumerate().map(|(axis, &x)| self.position(axis, x)).collect();
+        if !self.interpolates {
+            return self.fetch(&Vec::from_iter(positions.iter().map(|x| x.floor() as i64)), layer);
+        }
+        // A line is read as the top edge of a picture.
+        positions.resize(positions.len().max(2), 0.0);
+        let fixed: Vec<i64> =
+            positions.iter().map(|x| (x * ONE as f64 + 0.5).floor() as i64 - ONE / 2).collect();
+        let fractions = [0, 1, 2].map(|axis| fixed.get(axis).map_or(0, |x| x.rem_euclid(ONE)));
+        let mut sums = [0.0; 4];
+        for (corner, weight) in (0..).zip(weights(fractions)).filter(|(_, weight)| *weight != 0) {
+            let index = |(axis, x): (usize, &i64)| x.div_euclid(ONE) + (corner >> axis & 1);
+            let texel = self.fetch(&Vec::from_iter(fixed.iter().enumerate().map(index)), layer);
+            for (sum, value) in sums.iter_mut().zip(texel) {
+                *sum += weight as f64 / ONE as f64 * self.filter_input(f32::from_bits(value));
+            }
+        }
+        sums.map(|sum| self.filter_output(sum).to_bits())
+    }
+
+    /// Normalised unsigned channels are filtered as 16-bit integers.
+    fn filters_integers(&self) -> bool {
+        self.normalized_values && matches!(self.image.format.channel, Type::U8 | Type::U16)
+    }
+
+    fn filter_input(&self, value: f32) -> f64 {
+        if self.filters_integers() { (f64::from(value) * 65535.0).round() } else { value.into() }
+    }
+
+    fn filter_output(&self, sum: f64) -> f32 {
+        (if self.filters_integers() { sum.round() / 65535.0 } else { sum }) as f32
+    }
+}
+
+/// Each corner's share of [`ONE`], x fastest, as an H100 rounds them: it splits by z, x, then y.
+fn weights([x, y, z]: [i64; 3]) -> impl Iterator<Item = i64> {
+    [ONE - z, z].into_iter().flat_map(move |plane| {
+        let right = (plane * x + ONE / 2) / ONE;
+        let left = plane - right;
+        let (below_left, below_right) =
+            ((left * y + ONE / 2 - 1) / ONE, (right * y + ONE / 2) / ONE);
+        [left - below_left, right - below_right, below_left, below_right]
+    })
 }

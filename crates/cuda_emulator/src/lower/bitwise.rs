@@ -112,9 +112,9 @@ pub fn field(b: &mut Builder, name: &str) -> Result<()> {
         "bfe" => {
             b.scalar(ty, &values, move |[x, at, length, _]| bits::extract_field(ty, x, at, length))
         }
-        "bfi" => {
-            b.scalar(ty, &values, |[field, x, at, length]| bits::insert_field(field, x, at, length))
-        }
+        "bfi" => b.scalar(ty, &values, move |[field, x, at, length]| {
+            bits::insert_field(ty, field, x, at, length)
+        }),
         "bfind" => {
             let as_shift = b.take("shiftamt");
             b.scalar(out, &values, move |[x, ..]| bits::highest_bit(ty, x, as_shift))

@@ -31,7 +31,11 @@ pub fn convert(b: &mut Builder) -> Result<()> {
     let (target, source) = (b.operand(0)?, b.operand(1)?);
     let flushes = (to == F32 || from == F32) && b.take("ftz");
     let value = b.low_bits(source, from)?;
-    let value = b.flush_if(flushes && from == F32, from, value);
+    let mut value = b.flush_if(flushes && from == F32 && to != F16, from, value);
+    if to.is_float() && from.is_float() && (flushes && from == F32 || to == from && to.size() == 2)
+    {
+        value = b.map_float(from, value, float::with_canonical_nan);
+    }
     let mut result = match (to.is_float(), from.is_float()) {
         (false, false) if b.take("sat") => {
             b.scalar(to, &[value], move |[x, ..]| to.saturate(from.value(x)))
@@ -43,6 +47,9 @@ pub fn convert(b: &mut Builder) -> Result<()> {
         (true, true) => between_floats(b, to, from, value)?,
     };
     result = b.flush_if(flushes && to == F32, to, result);
+    if flushes && from == BF16 {
+        result = b.map_float(to, result, float::with_canonical_nan);
+    }
     if to.is_float() && b.take("sat") {
         result = b.map_float(to, result, float::saturate);
     }
@@ -111,9 +118,7 @@ fn between_floats(b: &mut Builder, to: Type, from: Type, value: Operand) -> Resu
             let exact = float::value(from, x);
             match whole {
                 Some(mode) => float::round(to, float::round_to_integer(exact, mode), NEAREST),
-                None if exact.is_nan() && (to, from) == (F32, F64) => {
-                    (exact as f32).to_bits().into()
-                }
+                None if exact.is_nan() && from == F64 => float::narrow_nan(to, x),
                 None => float::round(to, exact, mode),
             }
         }),
@@ -150,6 +155,12 @@ fn special(b: &mut Builder, to: Type, from: Type) -> Result<Operand> {
                 b.need_one_of(&[("rna", Round::NearestTiesToAway), ROUNDINGS[0], ROUNDINGS[1]])?;
             let mut value =
                 b.scalar(to, &values, move |[x, ..]| float::round_to_tf32(x as u32, mode).into());
+            if mode == Round::NearestTiesToAway && b.take("satfinite") {
+                // It takes one step down from the top exponent, even from a NaN.
+                value = b.scalar(to, &[value], |[x, ..]| {
+                    if x & 0x7f80_0000 == 0x7f80_0000 { x - 0x2000 } else { x }
+                });
+            }
             value = clamp(b, F32, value)?;
             b.scalar(to, &[value], |[x, ..]| x & !0x1fff)
         }

@@ -63,7 +63,7 @@ fn native(operation: Operation, ty: Type) -> VectorFn {
         Operation::Multiply => binary(|x: T, y: T| (x * y).with_nan_of([y, x])),
         Operation::Divide => binary(|x: T, y: T| (x / y).with_nan_of([x, y])),
         Operation::MultiplyAdd => ternary(|x: T, y: T, z: T| x.mul_add(y, z).with_nan_of([y, z, x])),
-        Operation::SquareRoot => unary(|x: T| x.sqrt().with_nan_of([x])),
+        Operation::SquareRoot => unary(T::root),
     })
 }
 
@@ -108,6 +108,12 @@ pub fn arithmetic(b: &mut Builder, name: &str) -> Result<()> {
         })
     };
     result = b.flush_if(flushes, ty, result);
+    if flushes && !approximates && matches!(name, "mul" | "div" | "fma" | "mad") {
+        values.resize(3, Operand::ZERO);
+        values.push(result);
+        let flush = move |bits| float::flush_if_rounded_up(operation, ty.element(), bits, mode);
+        result = b.scalar(ty, &values, move |bits| per_element(ty, bits, flush));
+    }
     if !iterative && matches!(ty, F32 | F16 | F16x2) && b.take("sat") {
         result = b.map_float(ty, result, float::saturate);
     } else if name == "fma" && ty.element().size() == 2 && b.take("relu") {
@@ -178,14 +184,14 @@ pub fn sign(b: &mut Builder, name: &str) -> Result<()> {
         (_, F32 | F64) => {
             b.vector(for_type!(ty, float T => unary(|x: T| (-x).with_nan_of([x]))), &values)
         }
-        ("abs", _) => b.map_float(ty, values[0], |ty, x| unless_nan(ty, x & !float::sign_bit(ty))),
-        _ => b.map_float(ty, values[0], |ty, x| unless_nan(ty, x ^ float::sign_bit(ty))),
+        ("abs", _) => b.map_float(ty, values[0], |ty, x| {
+            float::with_canonical_nan(ty, x & !float::sign_bit(ty))
+        }),
+        _ => b.map_float(ty, values[0], |ty, x| {
+            float::with_canonical_nan(ty, x ^ float::sign_bit(ty))
+        }),
     };
     b.finish(ty, result)
-}
-
-fn unless_nan(ty: Type, bits: u64) -> u64 {
-    if float::is_nan(ty, bits) { float::canonical_nan(ty) } else { bits }
 }
 
 pub fn extreme(b: &mut Builder, name: &str) -> Result<()> {

@@ -140,7 +140,8 @@ pub fn multiply_24(b: &mut Builder, name: &str) -> Result<()> {
     b.finish(ty, result)
 }
 
-/// `add.cc`, `addc` and their kin. After a subtraction the flag holds the borrow.
+/// `add.cc`, `addc` and their kin. A subtraction adds the complement, so it sets the flag if it does
+/// not borrow.
 pub fn with_carry(b: &mut Builder, name: &str) -> Result<()> {
     let ty = b.take_type(&[U32, S32, U64, S64])?;
     let mut terms = b.sources(&[ty, ty])?;
@@ -148,10 +149,10 @@ pub fn with_carry(b: &mut Builder, name: &str) -> Result<()> {
         let half = b.need_one_of(&HALVES[..2])?;
         terms = vec![product(b, ty, half, &terms), b.source(3, ty)?];
     }
-    terms.push(if name.ends_with('c') { b.carry } else { Operand::ZERO });
-    let (sign, unsigned) = (if name.starts_with("sub") { -1 } else { 1 }, Type::untyped(ty.size()));
+    let (subtracts, unsigned) = (name.starts_with("sub"), Type::untyped(ty.size()));
+    terms.push(if name.ends_with('c') { b.carry } else { b.constant(subtracts.into(), U32) });
     let exact = move |[x, y, carry, _]: [u64; 4]| {
-        unsigned.value(x) + sign * (unsigned.value(y) + i128::from(carry & 1))
+        unsigned.value(x) + unsigned.value(if subtracts { !y } else { y }) + i128::from(carry & 1)
     };
     let sum = b.scalar(ty, &terms, move |terms| exact(terms) as u64);
     if b.take("cc") {

@@ -190,6 +190,12 @@ fn update(operation: &'static str, ty: Type) -> ScalarFn {
             let [old, x] = [old, x].map(|bits| f32::from_bits(flush(bits) as u32));
             flush((old + x).with_nan_of([]).to_bits().into())
         }),
+        // It also passes a NaN on as it is.
+        "add" if ty == F64 => Box::new(|[old, x, _, shared]| {
+            let nan = [x, old].into_iter().find(|&bits| shared == 0 && float::is_nan(F64, bits));
+            let [old, x] = [old, x].map(f64::from_bits);
+            nan.unwrap_or((old + x).with_nan_of([old, x]).to_bits())
+        }),
         "add" if ty.is_float() => Box::new(move |bits| {
             per_element(ty, bits, |[old, x, ..]| {
                 float::compute(Operation::Add, element, [old, x, 0], Round::NearestTiesToEven)

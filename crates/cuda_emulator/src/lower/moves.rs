@@ -78,10 +78,9 @@ pub fn convert_address(b: &mut Builder) -> Result<()> {
 pub fn test_address(b: &mut Builder) -> Result<()> {
     let (space, address) = (b.need_one_of(&SPACES)?, b.source(1, U64)?);
     let result = b.scalar(Pred, &[address], move |[address, ..]| {
-        // The windows of constants and parameters lie inside the global one.
+        // The window of parameters lies inside the global one.
         let found = space_of(address);
-        let inside = found == space
-            || space == Space::Global && !matches!(found, Space::Shared | Space::Local);
+        let inside = found == space || (space, found) == (Space::Global, Space::Parameter);
         u64::from(inside).wrapping_neg()
     });
     b.finish(Pred, result)

@@ -6,9 +6,14 @@ fn low_bits(count: u64) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
+/// The 32-bit instructions read one byte of a position or a length, and the others all of it.
+fn bit_count(ty: Type, operand: u64) -> u64 {
+    if ty.is_wide() { (operand as u32).min(0xff).into() } else { operand & 0xff }
+}
+
 /// `bfe`
 pub fn extract_field(ty: Type, bits: u64, position: u64, length: u64) -> u64 {
-    let (position, length) = (position & 0xff, length & 0xff);
+    let [position, length] = [position, length].map(|count| bit_count(ty, count));
     // The 128-bit value supplies the sign, or zeros, above the type's top bit.
     let field = (ty.value(bits) >> position.min(127)) as u64 & low_bits(length);
     let negative = ty.is_signed() && (1..64).contains(&length) && field >> (length - 1) != 0;
@@ -16,9 +21,9 @@ pub fn extract_field(ty: Type, bits: u64, position: u64, length: u64) -> u64 {
 }
 
 /// `bfi`
-pub fn insert_field(field: u64, bits: u64, position: u64, length: u64) -> u64 {
-    let shift = |value: u64| value.unbounded_shl(position as u32 & 0xff);
-    let mask = shift(low_bits(length & 0xff));
+pub fn insert_field(ty: Type, field: u64, bits: u64, position: u64, length: u64) -> u64 {
+    let shift = |value: u64| value.unbounded_shl(bit_count(ty, position) as u32);
+    let mask = shift(low_bits(bit_count(ty, length)));
     bits & !mask | shift(field) & mask
 }
 
@@ -35,6 +40,8 @@ pub fn nth_set_bit(mask: u32, base: u32, offset: i32) -> u32 {
     let skipped = offset.unsigned_abs().saturating_sub(1) as usize;
     let found = match offset {
         0 => Some(base).filter(set),
+        // The hardware cannot negate it.
+        i32::MIN => Some(0),
         1.. => (base..32).filter(set).nth(skipped),
         _ => (0..=base.min(31)).rev().filter(set).nth(skipped),
     };

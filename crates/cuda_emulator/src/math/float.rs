@@ -57,6 +57,17 @@ pub fn canonical_nan(ty: Type) -> u64 {
     sign_bit(ty) - 1
 }
 
+pub fn with_canonical_nan(ty: Type, bits: u64) -> u64 {
+    if is_nan(ty, bits) { canonical_nan(ty) } else { bits }
+}
+
+/// An `f64`'s NaN, quiet, with its sign and as much of its payload as fits.
+pub fn narrow_nan(ty: Type, bits: u64) -> u64 {
+    let fraction_bits = exponent_bits(ty).trailing_zeros();
+    let fraction = (bits | 1 << 51) << 12 >> (64 - fraction_bits);
+    (bits >> 63) * sign_bit(ty) | exponent_bits(ty) | fraction
+}
+
 /// Turns a subnormal into a zero of its sign.
 pub fn flush(ty: Type, bits: u64) -> u64 {
     if bits & exponent_bits(ty) == 0 { bits & sign_bit(ty) } else { bits }
@@ -133,7 +144,11 @@ pub fn round_to_tf32(bits: u32, mode: Round) -> u32 {
         Round::NearestTiesToEven => 0xfff + (bits >> 13 & 1),
         _ => 0,
     };
-    if f32::from_bits(bits).is_nan() { 0x7fff_e000 } else { (bits + increment) & !0x1fff }
+    match f32::from_bits(bits).is_nan() {
+        true if mode == Round::NearestTiesToAway => bits & !0x1fff,
+        true => 0x7fff_e000,
+        false => (bits + increment) & !0x1fff,
+    }
 }
 
 /// Rounds to one of the two 8-bit formats, saturating.
@@ -184,6 +199,25 @@ pub fn compute(operation: Operation, ty: Type, [a, b, c]: [u64; 3], mode: Round)
         _ if is_nan(ty, bits) => canonical_nan(ty),
         _ => bits,
     }
+}
+
+/// With `.ftz`, a result that reached the least normal number only by a subnormal's coarser rounding
+/// is flushed too. Twice the result is normal, and shows which it was.
+pub fn flush_if_rounded_up(
+    operation: Operation,
+    ty: Type,
+    [a, b, c, result]: [u64; 4],
+    mode: Round,
+) -> u64 {
+    let (magnitude, least_normal) = (sign_bit(ty) - 1, 1 << exponent_bits(ty).trailing_zeros());
+    if result & magnitude != least_normal {
+        return result;
+    }
+    let twice = |bits| round(ty, 2.0 * value(ty, bits), mode);
+    let doubles_a = operation == Operation::Divide || a & magnitude < b & magnitude;
+    let operands = if doubles_a { [twice(a), b, twice(c)] } else { [a, twice(b), twice(c)] };
+    let is_tiny = compute(operation, ty, operands, mode) & magnitude < 2 * least_normal;
+    if is_tiny { result & sign_bit(ty) } else { result }
 }
 
 fn square_root(ty: Type, square: f64, mode: Round) -> u64 {

@@ -12,6 +12,7 @@ pub trait Native: Copy + PartialOrd {
     /// The smaller one, where -0 is below +0 and a number wins over a NaN.
     fn least(self, other: Self) -> Self;
     fn greatest(self, other: Self) -> Self;
+    fn root(self) -> Self;
 }
 
 macro_rules! extremes {
@@ -36,6 +37,13 @@ impl Native for f32 {
         Self::from_bits(if self.is_nan() { NAN_F32 } else { self.to_bits() })
     }
 
+    /// The optimiser would drop `with_nan_of` after a root, since any NaN is as good to it.
+    #[inline(always)]
+    fn root(self) -> Self {
+        let bits = self.sqrt().to_bits();
+        Self::from_bits(if bits > 0x7f80_0000 && bits != 0x8000_0000 { NAN_F32 } else { bits })
+    }
+
     extremes!();
 }
 
@@ -47,6 +55,11 @@ impl Native for f64 {
             nan = if operand.is_nan() { operand.to_bits() | QUIET_F64 } else { nan };
         }
         Self::from_bits(if self.is_nan() { nan } else { self.to_bits() })
+    }
+
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt().with_nan_of([self])
     }
 
     extremes!();

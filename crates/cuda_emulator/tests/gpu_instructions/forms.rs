@@ -77,7 +77,8 @@ impl Form {
             lines.push(match ty.register_bits() {
                 1 => format!("and.b64 %x, %{name}64, 1; setp.ne.u64 %{name}1, %x, 0"),
                 64 => continue,
-                bits => format!("cvt.u{bits}.u64 %{name}{bits}, %{name}64"),
+                // After a `cvt` from 64 bits, ptxas 13.0 gives `atom.shared.add.f16x2` the wrong half.
+                bits => format!("ld.volatile.global.b{bits} %{name}{bits}, [%in+{offset}]"),
             });
         }
         // Volatile, so that the assembler leaves the work to the memory system.
@@ -154,13 +155,9 @@ impl Operands {
         })
     }
 
-    pub fn ptx(&self, forms: &[Form]) -> String {
-        kernel_for(forms, self.rows, &self.types)
-    }
-
     /// The two results of each row of each form, from the current context.
     pub fn run(&self, forms: &[Form]) -> Outcome<Vec<[u64; 2]>> {
-        let module = load(&self.ptx(forms))?;
+        let module = load(&kernel_for(forms, self.rows, &self.types))?;
         let count = forms.len() * self.rows;
         let buffers = [upload(&self.values), allocate(count * 16), allocate(self.rows * 8)];
         shape((self.rows / BLOCK) as u32, BLOCK as u32).run(kernel(module, "test"), &buffers)?;

@@ -93,12 +93,6 @@ fn every_form_gives_what_a_gpu_gives() {
     let rows = asked.map_or(RECORDED_ROWS, |rows| rows.parse::<usize>().unwrap());
     let forms = forms::all();
     let operands = Operands::new(&forms, rows.next_multiple_of(RECORDED_ROWS));
-    if let Some(dir) = env::var_os("DUMP") {
-        for (i, forms) in forms.chunks(FORMS_PER_KERNEL).enumerate() {
-            fs::write(std::path::Path::new(&dir).join(format!("{i}.ptx")), operands.ptx(forms))
-                .unwrap();
-        }
-    }
     if on_gpu() && driver::compute_capability() < 90 {
         return driver::skip("the instructions need sm_90");
     }

@@ -74,6 +74,7 @@ unsafe impl<T: Plain, const C: usize, const H: usize, const W: usize> Parameter
 
     fn cover([rows, cols]: [usize; 2]) -> Cover {
         match rows % C {
+            _ if C > 1 && rows > u32::MAX as usize => Cover::Unfit("have fewer than 2^32 rows"),
             0 => Cover::Threads2([(rows / C).div_ceil(H), cols.div_ceil(W)]),
             _ => Cover::Unfit("have the same number of rows for each of its planes"),
         }
@@ -81,7 +82,9 @@ unsafe impl<T: Plain, const C: usize, const H: usize, const W: usize> Parameter
 
     #[inline(always)]
     unsafe fn enter(raw: &Self::Raw, thread: Thread) -> Self::During<'_> {
-        let ([row, col], raw) = (thread.global(), RawRows { rows: raw.rows / C, ..*raw });
+        // Every thread divides, which takes far longer in 64 bits.
+        let rows = if C == 1 { raw.rows } else { (raw.rows as u32 / C as u32) as usize };
+        let ([row, col], raw) = (thread.global(), RawRows { rows, ..*raw });
         OutPlanes { raw, origin: [row * H, col * W], step: 0, borrow: PhantomData }
     }
 }

@@ -10,6 +10,8 @@ mod settings;
 mod state;
 pub(crate) mod watch;
 
+pub(crate) use watch::Reports;
+
 use std::sync::Arc;
 use std::{fmt, ptr};
 

@@ -18,6 +18,22 @@ use crate::sys::{CUdeviceptr, CUmodule, CUstream};
 /// A `u64` whose low half is the device runtime's code for a failed launch, or 0.
 const LAUNCH_ERROR_SYMBOL: &CStr = c"__warpsmith_launch_error";
 
+/// What a module's PTX can report. Asking the driver for a symbol that is not there would count as
+/// an error under compute-sanitizer.
+#[derive(Clone, Copy, Default)]
+pub struct Reports {
+    panics: bool,
+    launches: bool,
+}
+
+impl Reports {
+    pub fn add(&mut self, ptx: &str) {
+        let has = |symbol: &CStr| symbol.to_str().is_ok_and(|name| ptx.contains(name));
+        self.panics |= has(RECORD_ADDRESS_SYMBOL);
+        self.launches |= has(LAUNCH_ERROR_SYMBOL);
+    }
+}
+
 /// Every function here needs the watch's context to be current.
 #[derive(Default)]
 pub struct Watch {
@@ -53,9 +69,10 @@ impl Watch {
         driver: &Driver,
         module: CUmodule,
         manifest: Option<&Arc<Manifest>>,
+        reports: Reports,
     ) -> CudaResult<()> {
         let mut watched = Watched { module, panics: None, launches: None };
-        let result = watched.connect(driver, manifest);
+        let result = watched.connect(driver, manifest, reports);
         if result.is_err() {
             watched.free(driver);
         } else if watched.panics.is_some() || watched.launches.is_some() {
@@ -172,8 +189,13 @@ impl Watched {
         })
     }
 
-    fn connect(&mut self, driver: &Driver, manifest: Option<&Arc<Manifest>>) -> CudaResult<()> {
-        let slot = self.u64_global(driver, RECORD_ADDRESS_SYMBOL);
+    fn connect(
+        &mut self,
+        driver: &Driver,
+        manifest: Option<&Arc<Manifest>>,
+        reports: Reports,
+    ) -> CudaResult<()> {
+        let slot = reports.panics.then(|| self.u64_global(driver, RECORD_ADDRESS_SYMBOL)).flatten();
         if let Some((manifest, slot)) = manifest.zip(slot) {
             let (mut host, mut device, size) = (ptr::null_mut(), 0, size_of::<PanicRecord>());
             // SAFETY: the record is allocated before it is zeroed, and the slot holds a `u64`.
@@ -191,7 +213,9 @@ impl Watched {
                 driver.cuStreamSynchronize(ptr::null_mut()).check()?;
             }
         }
-        if let Some(error) = self.u64_global(driver, LAUNCH_ERROR_SYMBOL) {
+        if let Some(error) =
+            reports.launches.then(|| self.u64_global(driver, LAUNCH_ERROR_SYMBOL)).flatten()
+        {
             let (mut stream, flags) = (ptr::null_mut(), StreamFlags::NON_BLOCKING.bits());
             // SAFETY: writes one handle.
             unsafe { driver.cuStreamCreateWithPriority(&mut stream, flags, 0) }.check()?;

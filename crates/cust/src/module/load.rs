@@ -12,6 +12,7 @@ use super::image::{Image, LOADING};
 use super::options::RawOptions;
 use super::ptx::{self, Needs};
 use super::{Module, ModuleJitOption, device_runtime};
+use crate::context::Reports;
 use crate::context::{Context, ResourceLimit};
 use crate::driver::Table;
 use crate::error::{CudaError, CudaResult, refuse};
@@ -25,6 +26,7 @@ pub struct Description {
     manifest: Option<Arc<Manifest>>,
     signatures: BTreeMap<String, Option<Signature>>,
     uses_device_runtime: bool,
+    reports: Reports,
 }
 
 impl Description {
@@ -55,6 +57,7 @@ impl Description {
                     .extend(entries.map(|(name, sizes)| (name, sizes.map(Signature::from_sizes))));
             }
         }
+        self.reports.add(ptx);
         self.uses_device_runtime |= ptx::uses_device_runtime(ptx);
         Ok(ptx)
     }
@@ -162,7 +165,7 @@ impl Module {
         context: Context,
         image: &[u8],
         options: &[ModuleJitOption],
-        Description { manifest, signatures, .. }: Description,
+        Description { manifest, signatures, reports, .. }: Description,
     ) -> CudaResult<Self> {
         let driver = context.enter()?;
         if let Some(need @ 1..) = manifest.as_ref().map(|manifest| manifest.heap_bytes as usize) {
@@ -190,7 +193,7 @@ impl Module {
 
         // SAFETY: just loaded.
         let resource = unsafe { Resource::owned(context.clone(), raw, Table::cuModuleUnload) };
-        context.watch().add(&driver, raw, manifest.as_ref())?;
+        context.watch().add(&driver, raw, manifest.as_ref(), reports)?;
         Ok(Self { resource, manifest, signatures, prepared: Default::default() })
     }
 }

@@ -83,12 +83,13 @@ pub fn uses_device_runtime(ptx: &str) -> bool {
     while words.any(|word| word == ".extern") {
         // The name comes after the result's declaration, and before the `;`.
         for word in words.by_ref() {
-            let name = word.rsplit(')').next().unwrap_or(word);
-            let is_runtime = name.starts_with("__cudaCDP")
-                || name
-                    .strip_prefix("cuda")
-                    .is_some_and(|rest| rest.starts_with(char::is_uppercase));
-            if is_runtime {
+            let is_runtime = |name: &str| {
+                name.starts_with("__cudaCDP")
+                    || name
+                        .strip_prefix("cuda")
+                        .is_some_and(|rest| rest.starts_with(char::is_uppercase))
+            };
+            if word.split(')').any(is_runtime) {
                 return true;
             } else if word.contains(';') {
                 break;
@@ -172,6 +173,7 @@ mod tests {
             |name| format!(".extern .func  (.param .b32 r) {name}\n(\n.param .b64 p\n)\n;");
         assert!(uses_device_runtime(&declare("__cudaCDP2LaunchDeviceV2")));
         assert!(uses_device_runtime(&(declare("vprintf") + "\n" + &declare("cudaLaunchDeviceV2"))));
+        assert!(uses_device_runtime(".extern .func (.param .b32 r)cudaGetLastError();"));
         assert!(!uses_device_runtime(&(declare("malloc") + "\n.entry cudaLike() {}")));
     }
 }

@@ -32,6 +32,10 @@ impl Loop {
         self.set_hint(Self::NO_UNROLLING, None);
     }
 
+    pub fn has_hint(&self) -> bool {
+        self.latches.iter().any(|latch| latch.terminator().has_any_loop_hint())
+    }
+
     pub fn is_never_unrolled(&self) -> bool {
         self.latches.iter().any(|latch| latch.terminator().has_loop_hint(Self::NO_UNROLLING))
     }
@@ -79,6 +83,15 @@ impl ControlFlow {
     /// Outer loops come before the loops inside them.
     pub fn loops(&self) -> Vec<Loop> {
         self.order.iter().filter_map(|&header| self.loop_at(header)).collect()
+    }
+
+    pub fn innermost_loops(&self) -> Vec<Loop> {
+        let mut loops = self.loops();
+        let headers: Vec<Block> = loops.iter().map(|found| found.header).collect();
+        loops.retain(|found| {
+            headers.iter().all(|it| *it == found.header || !found.blocks.contains(it))
+        });
+        loops
     }
 
     /// The one block that enters `found`, if it leads nowhere else.

@@ -33,6 +33,11 @@ impl Value {
     }
 
     /// Of a loop's latch.
+    pub fn has_any_loop_hint(self) -> bool {
+        !llvm!(core::LLVMGetMetadata(self.0, kind("llvm.loop"))).is_null()
+    }
+
+    /// Of a loop's latch.
     pub fn has_loop_hint(self, name: &str) -> bool {
         let identity = Self::non_null(llvm!(core::LLVMGetMetadata(self.0, kind("llvm.loop"))));
         let hint = as_value(node(&mut [string(name)]));

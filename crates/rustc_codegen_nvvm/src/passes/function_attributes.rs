@@ -13,6 +13,12 @@ fn is_formatting(function: Value) -> bool {
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
+    // Moved out of `if x > 0.0`, a root would take its slow path for every negative `x`.
+    for root in
+        ["llvm.sqrt.f32", "llvm.sqrt.f64"].into_iter().filter_map(|it| unit.module.function(it))
+    {
+        root.remove_attribute(Place::Function, "speculatable");
+    }
     for function in unit.module.functions().into_iter().filter(|function| !function.is_intrinsic())
     {
         // The machine decides these. Functions that disagree on them cannot be inlined.

@@ -24,6 +24,7 @@ mod internalize;
 mod line_numbers;
 mod math;
 mod optimize;
+mod outer_loops;
 mod panic_exits;
 mod panic_messages;
 mod panic_sites;
@@ -32,6 +33,7 @@ mod resources;
 mod shared_markers;
 #[cfg(test)]
 mod tests;
+mod uneven_loops;
 mod uniformity;
 mod unroll;
 mod vector_accesses;
@@ -74,9 +76,11 @@ const PIPELINE: &[Pass] = named![
     panic_exits::decide,
     optimize::resolve_pointers,
     block_shape::run,
+    outer_loops::run,
     fast_path::for_kernels,
     fast_path::for_loops,
     optimize::run,
+    uneven_loops::run,
     half_precision::forbid_contraction,
     panic_sites::run,
     current_kernel::run,

@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 use super::checks::Check;
 use crate::analysis::control_flow::Loop;
 use crate::analysis::ranges::{Needs, Ranges, Shape, shape};
-use crate::ir::{Block, Builder, Module, Opcode, Place, Predicate, Type, Value};
+use crate::ir::{Block, Builder, Module, Opcode, Predicate, Type, Value};
 
 /// Each load of an index, and the length that it must stay below.
 pub struct Gathers(Vec<(Value, Value)>);
@@ -115,9 +115,7 @@ fn can_run_twice(found: &Loop) -> bool {
         LLVMCall => {
             let is_hint =
                 |name: String| name == "assume" || name.starts_with("experimental.noalias");
-            instruction
-                .called_function()
-                .is_some_and(|it| it.has_attribute(Place::Function, "speculatable"))
+            instruction.called_function().is_some_and(Value::touches_no_memory)
                 || instruction.intrinsic().is_some_and(is_hint)
         }
         _ => true,

@@ -18,15 +18,8 @@ const MAX_LOOPS: usize = 16;
 
 /// The loops must be in LLVM's simplified and closed (LCSSA) form.
 pub fn add_all(kernel: Value, module: &Module) {
-    let loops = ControlFlow::new(kernel).loops();
-    let is_innermost = |found: &&Loop| {
-        loops
-            .iter()
-            .all(|other| other.header == found.header || !found.blocks.contains(&other.header))
-    };
-    for found in
-        loops.iter().filter(is_innermost).filter(|found| is_candidate(found)).take(MAX_LOOPS)
-    {
+    let loops = ControlFlow::new(kernel).innermost_loops();
+    for found in loops.iter().filter(|found| is_candidate(found)).take(MAX_LOOPS) {
         add(kernel, found, module);
     }
 }

@@ -9,3 +9,5 @@ define void @of_user() "target-cpu"="sm_30" "unsafe-fp-math"="true" {
 define void @_RNvNtC4core3fmt5write() {
   ret void
 }
+
+declare float @llvm.sqrt.f32(float)
