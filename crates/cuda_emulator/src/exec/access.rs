@@ -5,7 +5,7 @@ use std::sync::atomic::{self, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst}
 
 use super::interpreter::Executor;
 use super::region::{Attempt, Region, Verb};
-use super::registers::LANE_BITS;
+use super::registers::{LANE_BITS, Registers};
 use crate::error::{Code, Result};
 use crate::ir::{
     Address, Atomic, LANES, Mask, Operand, Scope, Space, Strength, Transfer, first_lane, lanes,
@@ -29,6 +29,22 @@ impl Group {
         self.region.host.wrapping_add(self.offsets[lane] as usize).cast()
     }
 
+    /// Takes in each lane whose offset is at most `last`, and aligned as the first lane's is.
+    ///
+    /// Masks stand in for conditions, so that the loop becomes SIMD code.
+    #[inline(always)]
+    fn admit(&mut self, offset_of: impl Fn(usize) -> u32, last: u32, size: u32) {
+        let (first, mut offsets, mut admitted) = (self.offsets[0], [0; LANES], 0);
+        for lane in 0..LANES {
+            let offset = offset_of(lane);
+            let flaws = offset.saturating_sub(last) | (offset ^ first) & (size - 1);
+            let fits = u32::from(flaws == 0).wrapping_neg();
+            offsets[lane] = first ^ (first ^ offset) & fits;
+            admitted |= LANE_BITS[lane] & fits;
+        }
+        (self.offsets, self.lanes) = (offsets, admitted);
+    }
+
     /// A buffer's flags must stay true even through launches that do not check them.
     #[inline(always)]
     fn mark_written(&self, size: u32) {
@@ -47,6 +63,38 @@ impl Group {
             // SAFETY: every offset is in bounds and aligned for the whole access.
             extend(unsafe { self.pointer::<T>(lane).add(element).read_volatile() })
         })
+    }
+
+    /// Loads plain words into all lanes, if each eight of them want one place or a run of words.
+    /// Returns whether they did.
+    #[inline(always)]
+    fn load_regular_words(&self, targets: &[Operand], registers: Registers) -> bool {
+        let (mut from_same, mut from_run) = (0, 0);
+        let eighths = self.offsets.as_chunks::<8>().0;
+        for offsets in eighths {
+            for (offset, step) in offsets.iter().zip([0, 4, 8, 12, 16, 20, 24, 28]) {
+                from_same |= offset ^ offsets[0];
+                from_run |= offset.wrapping_sub(step) ^ offsets[0];
+            }
+        }
+        if from_same != 0 && from_run != 0 {
+            return false;
+        }
+        for (element, &target) in targets.iter().enumerate() {
+            for eighth in 0..eighths.len() {
+                // SAFETY: every offset is in bounds and aligned, and the target is a narrow register.
+                unsafe {
+                    let first = self.pointer::<u32>(8 * eighth).add(element);
+                    let words = if from_same == 0 {
+                        [first.read(); 8]
+                    } else {
+                        first.cast::<[u32; 8]>().read()
+                    };
+                    registers.slot(target).cast::<[u32; 8]>().add(eighth).write(words);
+                }
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -84,25 +132,19 @@ impl Executor<'_, '_> {
 
         let (first, last) = (offset as u32, region.size as u32 - size);
         let mut group = Group { region, lanes: 0, offsets: [first; LANES] };
-        let mut admit = |lane: usize, offset: u32, near: bool| {
-            let inside = near & (offset <= last) & ((offset ^ first) & (size - 1) == 0);
-            group.offsets[lane] = if inside { offset } else { first };
-            group.lanes |= if inside { LANE_BITS[lane] } else { 0 };
-        };
         if address.base.is_constant() {
             group.lanes = Mask::MAX;
         } else if address.base.is_wide() {
             let (bases, origin) = (registers.all::<u64>(address.base), base.wrapping_sub(offset));
-            for (lane, base) in bases.iter().enumerate() {
-                let offset = base.wrapping_sub(origin);
-                admit(lane, offset as u32, (offset >> 32) as u32 == 0);
-            }
+            let offset_of = |lane: usize| {
+                let offset = bases[lane].wrapping_sub(origin);
+                offset as u32 | u32::from(offset >> 32 != 0).wrapping_neg()
+            };
+            group.admit(offset_of, last, size);
         } else {
             let (bases, origin) =
                 (registers.all::<u32>(address.base), (base as u32).wrapping_sub(first));
-            for (lane, base) in bases.iter().enumerate() {
-                admit(lane, base.wrapping_sub(origin), true);
-            }
+            group.admit(|lane| bases[lane].wrapping_sub(origin), last, size);
         }
         group.lanes &= pending;
         if region.stride != 0 {
@@ -123,6 +165,11 @@ impl Executor<'_, '_> {
                 self.observe_transfer(load, Verb::Read, &group)?;
             }
             let mask = if group.lanes == self.at.lanes { self.write_mask } else { group.lanes };
+            pending &= !group.lanes;
+            let is_plain = load.size == 4 && load.strength.is_none() && mask == Mask::MAX;
+            if is_plain && group.load_regular_words(load.values(), registers) {
+                continue;
+            }
             for (element, &target) in load.values().iter().enumerate() {
                 let values = match (load.size, load.sign_extends) {
                     (8, _) => {
@@ -140,7 +187,6 @@ impl Executor<'_, '_> {
             if let Some(strength) = load.strength {
                 self.after_strong_read(&group, strength);
             }
-            pending &= !group.lanes;
         }
         Ok(())
     }

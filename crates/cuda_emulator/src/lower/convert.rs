@@ -80,6 +80,9 @@ fn to_integer(b: &mut Builder, to: Type, from: Type, value: Operand) -> Result<O
             if mode == Round::TowardZero { value } else { round_whole(b, from, value, mode) };
         return Ok(b.vector(for_type!(to, T => unary(|x: f32| x as T); S32 i32; u32), &[whole]));
     }
+    if from == F32 && to == S64 && mode == Round::TowardZero {
+        return Ok(b.vector(unary(|x: f32| if x.is_nan() { i64::MIN } else { x as i64 }), &[value]));
+    }
     let nan = if from == F64 || to.is_wide() { 1 << (to.bits() - 1) } else { 0 };
     Ok(b.scalar(to, &[value], move |[x, ..]| {
         let whole = float::round_to_integer(float::value(from, x), mode);

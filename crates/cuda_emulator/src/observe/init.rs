@@ -10,8 +10,18 @@ use crate::ir::{Space, lanes};
 
 pub struct InitChecker<'l> {
     launch: &'l Launch,
-    /// Which bytes of shared memory are written. Buffers keep their own flags.
-    shared: PerBlock<Vec<bool>>,
+    /// Buffers keep their own flags.
+    shared: PerBlock<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// For each byte.
+    written: Vec<bool>,
+    /// The start of each variable that is written whole, and needs no more looking at.
+    complete: Vec<usize>,
+    /// The variables written since they were last found incomplete.
+    changed: Vec<usize>,
 }
 
 impl<'l> InitChecker<'l> {
@@ -22,15 +32,24 @@ impl<'l> InitChecker<'l> {
     fn first_unwritten(&mut self, access: &Access) -> Option<usize> {
         let (size, mut active) = (access.size as usize, lanes(access.site.lanes));
         if access.region.space == Space::Shared {
-            let written = self.shared.get(access.site.block);
+            let Shared { written, complete, changed } = self.shared.get(access.site.block);
             let start = access.region.start as u32 as usize;
-            written.resize(written.len().max(start + access.region.size as usize), false);
+            if complete.contains(&start) {
+                return None;
+            }
+            let end = start + access.region.size as usize;
+            written.resize(written.len().max(end), false);
             let range = |lane: usize| {
                 start + access.offsets[lane] as usize..start + access.offsets[lane] as usize + size
             };
             if access.verb == Verb::Write {
                 active.for_each(|lane| written[range(lane)].fill(true));
+                changed.extend((!changed.contains(&start)).then_some(start));
                 return None;
+            }
+            if let Some(at) = changed.iter().position(|&it| it == start) {
+                changed.swap_remove(at);
+                complete.extend((!written[start..end].contains(&false)).then_some(start));
             }
             return active.find(|&lane| !written[range(lane)].iter().any(|&flag| flag));
         }

@@ -10,12 +10,43 @@ use super::ordering::{BlockClocks, Clocks, thread_id};
 use super::shadow::{Record, Shadow, THREAD_BITS};
 use super::{Access, Finding, Observer, PerBlock, Site};
 use crate::exec::{Launch, Verb};
-use crate::ir::{Scope, Space, lanes};
+use crate::ir::{LANES, Scope, Space, lanes};
 
 #[derive(Default)]
 struct BlockState {
     clocks: BlockClocks,
     shared: Shadow,
+    /// The time of the latest write to shared memory; 0 if there was none.
+    last_write: u32,
+    /// Shared reads that no earlier write can race with. Most meet a barrier before any later write
+    /// does, and then never need to enter the shadow.
+    unrecorded: Vec<Read>,
+}
+
+struct Read {
+    site: Site,
+    record: Record,
+    start: u32,
+    size: u32,
+    offsets: [u32; LANES],
+}
+
+const MAX_UNRECORDED: usize = 4096;
+const SHARED_SIZE: u64 = u32::MAX as u64;
+
+impl BlockState {
+    fn record_reads(&mut self) {
+        for Read { site, record, start, size, offsets } in self.unrecorded.drain(..) {
+            for lane in lanes(site.lanes) {
+                let (page, first) = self.shared.page((start + offsets[lane]).into(), SHARED_SIZE);
+                let (shift, read) =
+                    (page.prepare(size, Verb::Read), record.by(thread_id(site, lane)));
+                for reads in &mut page.reads[first >> shift..(first + size as usize) >> shift] {
+                    remember_read(reads, read, self.clocks.barrier);
+                }
+            }
+        }
+    }
 }
 
 pub struct RaceChecker<'l> {
@@ -75,18 +106,30 @@ impl<'l> RaceChecker<'l> {
 
     fn check(&mut self, access: &Access) -> Result<(), Conflict> {
         let (site, region, verb) = (access.site, access.region, access.verb);
-        let BlockState { clocks: block, shared } = self.blocks.get(site.block);
+        let (clocks, state) = (&self.clocks, self.blocks.get(site.block));
+        let template =
+            Record::new(clocks.now, site.pc, verb, access.strength.map(|strength| strength.scope));
+        if region.space == Space::Shared {
+            let is_settled = state.last_write < state.clocks.barrier;
+            if verb == Verb::Read && is_settled && state.unrecorded.len() < MAX_UNRECORDED {
+                let (start, size, offsets) = (region.start as u32, access.size, *access.offsets);
+                state.unrecorded.push(Read { site, record: template, start, size, offsets });
+                return Ok(());
+            }
+            state.record_reads();
+            if verb != Verb::Read {
+                state.last_write = clocks.now;
+            }
+        }
+        let BlockState { clocks: block, shared, .. } = state;
         let (shadow, start, size) = match region.allocation() {
             Some(memory) => (
                 self.global.entry(memory.address).or_default(),
                 region.start - memory.address,
                 memory.padded_size,
             ),
-            None => (shared, u64::from(region.start as u32), u64::from(u32::MAX)),
+            None => (shared, u64::from(region.start as u32), SHARED_SIZE),
         };
-        let clocks = &self.clocks;
-        let template =
-            Record::new(clocks.now, site.pc, verb, access.strength.map(|strength| strength.scope));
         for lane in lanes(site.lanes) {
             let now = template.by(thread_id(site, lane));
             let races = |earlier: Record| {
@@ -193,7 +236,11 @@ impl Observer for RaceChecker<'_> {
     }
 
     fn barrier(&mut self, block: u64, warps: Option<u32>) {
-        self.clocks.barrier(block, warps, &mut self.blocks.get(block).clocks);
+        let state = self.blocks.get(block);
+        if warps.is_none() {
+            state.unrecorded.clear();
+        }
+        self.clocks.barrier(block, warps, &mut state.clocks);
     }
 
     fn block_finished(&mut self, block: u64) {

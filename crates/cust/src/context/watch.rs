@@ -20,7 +20,7 @@ const LAUNCH_ERROR_SYMBOL: &CStr = c"__warpsmith_launch_error";
 
 /// What a module's PTX can report. Asking the driver for a symbol that is not there would count as
 /// an error under compute-sanitizer.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Reports {
     panics: bool,
     launches: bool,
