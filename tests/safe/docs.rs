@@ -1,3 +1,20 @@
 //! Compiles the examples in the manual.
-//!
-#![doc = include_str!("../../docs/kernels.md")]
+
+macro_rules! pages {
+    ($($name:ident = $path:literal;)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme = "README.md";
+    cuda = "docs/cuda.md";
+    debugging = "docs/debugging.md";
+    kernels = "docs/kernels.md";
+    math = "docs/math.md";
+    memory = "docs/memory.md";
+    performance = "docs/performance.md";
+    safety = "docs/safety.md";
+}

@@ -1,1 +1,3 @@
 //! Compiles the examples in the manual.
+//!
+#![doc = include_str!("../../docs/building.md")]

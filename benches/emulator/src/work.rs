@@ -6,7 +6,8 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use kernels_gpu::matmul::matmul;
 use kernels_gpu::sobel::sobel;
-use test_support::{Gpu, Random, poisoned, run, upload};
+use test_support::Random;
+use twin_kernels::compute::n_body;
 
 use crate::plain;
 
@@ -73,18 +74,17 @@ impl Work {
                 (times, out.to_vec()? == expected)
             }
             Self::NBody => {
-                let gpu = Gpu::load(TWINS);
+                gpu.load(TWINS)?;
                 let bodies = random.vec(n, |random| [(); 4].map(|()| random.f32()));
-                let (input, out) = (upload(&bodies), poisoned::<f32>(3 * n));
-                let (from, to) = (input.as_device_ptr(), out.as_device_ptr());
-                let mut expected = vec![[0.0; 3]; n];
+                let input = gpu.upload(&Vec::from_iter(bodies.iter().map(|&body| body.into())))?;
+                let (mut out, mut expected) = (gpu.zeros(n)?, vec![[0.0; 3]; n]);
                 let times = best(
                     rounds,
                     || plain::n_body(black_box(&bodies), &mut expected),
-                    || Ok(run!(gpu, "n_body", n.div_ceil(256) as u32, 256; from, n, to, n)?),
+                    || finish(gpu.launch(n_body(&input, &mut out))),
                 )?;
-                let expected = expected.as_flattened();
-                (times, out.as_host_vec()?.iter().zip(expected).all(|(a, b)| close(a, b)))
+                let found = out.to_vec()?.into_iter().flat_map(<[f32; 3]>::from);
+                (times, found.zip(expected.as_flattened()).all(|(a, b)| close(&a, b)))
             }
         };
         ensure!(agree, "the emulator's {self:?} differs from plain Rust's");

@@ -73,10 +73,16 @@ impl Toolchain {
     }
 
     fn of_rustc(rustc: impl AsRef<OsStr>) -> Option<Self> {
-        let version =
-            rustc_version::version_meta_for(&stdout_of(Command::new(&rustc).arg("-vV"))?).ok()?;
+        // At once, since each start of rustc is a noticeable part of a small build.
+        let rustc = rustc.as_ref();
+        let ask = |arguments: &[&str]| stdout_of(Command::new(rustc).args(arguments));
+        let (version, root) = std::thread::scope(|scope| {
+            let version = scope.spawn(|| ask(&["-vV"]));
+            let root = ask(&["--print", "sysroot"]);
+            version.join().ok()?.zip(root)
+        })?;
+        let version = rustc_version::version_meta_for(&version).ok()?;
         (version.semver.to_string() == PINNED_RUST).then_some(())?;
-        let root = stdout_of(Command::new(&rustc).args(["--print", "sysroot"]))?;
         Some(Self { root: Path::new(root.trim_end()).canonicalize().ok()?, version })
     }
 

@@ -33,8 +33,6 @@ fn tidy(text: &str) -> Vec<Cow<'_, str>> {
         }
         if let [.., branch, jump] = &mut lines[..]
             && let Some(turned) = turned_round(branch, jump, line, &labels)
-                .filter(|_| !std::path::Path::new("/tmp/noturn").exists())
-        // DBG
         {
             *branch = turned.into();
             lines.pop();

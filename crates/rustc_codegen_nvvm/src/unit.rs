@@ -87,10 +87,6 @@ fn llvm_options(options: &Options) -> Vec<String> {
         // A division that a branch guards would often take its slow path without the branch.
         "-speculate-one-expensive-inst=false".to_owned(),
     ];
-    for extra in std::fs::read_to_string("/tmp/dbg").unwrap_or_default().split_whitespace() {
-        flags.retain(|it| it.split('=').next() != extra.split('=').next());
-        flags.push(extra.into());
-    } // DBG
     flags.extend(options.fast_div.then(|| "-nvptx-prec-divf32=1".to_owned()));
     flags.extend(options.fast_sqrt.then(|| "-nvptx-prec-sqrtf32=0".to_owned()));
     flags

@@ -61,7 +61,7 @@ fn remainders_that_llvm_gets_wrong_are_exact() {
     for build in usable_builds() {
         let singles = [[1e10f32, 3.0, 0.0], [1.0, 0.1, 0.0]].map(|it| it.map(Word::word));
         let found = build.run(&exact_f32::GROUP, "rem", &singles);
-        assert_eq!(found, [1.0f32, 0.099_999_987].map(Word::word));
+        assert_eq!(found, [1.0f32, 0.099_999_99].map(Word::word));
         let doubles = [[1e10f64, 3.0, 0.0], [1.0, 0.1, 0.0]].map(|it| it.map(Word::word));
         let found = build.run(&exact_f64::GROUP, "rem", &doubles);
         assert_eq!(found, [1.0, 0.099_999_999_999_999_95f64].map(Word::word));
@@ -108,7 +108,8 @@ fn each_rounding_mode_gives_the_bits_of_software_floats() {
 fn directed_results_enclose_a_more_precise_one() {
     let (format, group) = (Format::Single, &rounded_f32::GROUP);
     let inputs = format.arguments();
-    let operations: [(&str, fn([f64; 3]) -> f64); 6] = [
+    type Operation = fn([f64; 3]) -> f64;
+    let operations: [(&str, Operation); 6] = [
         ("add", |[x, y, _]| x + y),
         ("sub", |[x, y, _]| x - y),
         ("mul", |[x, y, _]| x * y),

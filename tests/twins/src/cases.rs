@@ -12,6 +12,8 @@ pub enum Input {
     /// The kernel's result, of this many words.
     Output(usize, Output),
     /// A `usize` in Rust and an `int` in C++.
+    Number(usize),
+    /// The same, but a safe kernel takes none: it knows its buffers' sizes.
     Size(usize),
 }
 
@@ -30,6 +32,8 @@ pub struct Case {
     pub grid: (u32, u32, u32),
     pub block: (u32, u32, u32),
     pub inputs: Vec<Input>,
+    /// The rows and columns of threads that have work, which a safe kernel's output has too.
+    pub covered: [usize; 2],
 }
 
 /// The first six are the ones that the design was tried on.
@@ -54,7 +58,7 @@ pub const KERNELS: [&str; 16] = [
 
 /// `full` sizes fill a large GPU and overflow its cache; the others suit the emulator.
 pub fn case(kernel: &str, full: bool) -> CudaResult<Case> {
-    use Input::Size;
+    use Input::{Number, Size};
     let pick = |large: usize, small: usize| if full { large } else { small };
     let rounded = |len| Input::Output(len, Output::Floats(1e-5));
     let line = |n: usize, inputs| covering([n, 1, 1], (256, 1, 1), inputs);
@@ -92,11 +96,11 @@ pub fn case(kernel: &str, full: bool) -> CudaResult<Case> {
                 Size(width),
                 Size(height),
             ];
-            covering([width, height, 1], (32, 8, 1), inputs)
+            covering([width - 4, height - 4, 1], (32, 8, 1), inputs)
         }
         "sin_and_exp" => {
             let n = pick(8_000_009, 309);
-            line(n, vec![floats(n, 0.0..3.0)?, rounded(n), Size(n), Size(64)])
+            line(n, vec![floats(n, 0.0..3.0)?, rounded(n), Size(n), Number(64)])
         }
         "transpose" => {
             let n = pick(10_016, 45);
@@ -179,7 +183,7 @@ pub fn case(kernel: &str, full: bool) -> CudaResult<Case> {
                     words(72)?,
                     Input::Output(8 * n, Output::Integers),
                     Size(n),
-                    Size(blocks),
+                    Number(blocks),
                 ],
             )
         }
@@ -200,7 +204,8 @@ pub fn case(kernel: &str, full: bool) -> CudaResult<Case> {
 /// A launch with at least `threads` along each axis.
 fn covering(threads: [usize; 3], block: (u32, u32, u32), inputs: Vec<Input>) -> Case {
     let blocks = |axis: usize, size: u32| (threads[axis] as u32).div_ceil(size);
-    Case { grid: (blocks(0, block.0), blocks(1, block.1), blocks(2, block.2)), block, inputs }
+    let grid = (blocks(0, block.0), blocks(1, block.1), blocks(2, block.2));
+    Case { grid, block, inputs, covered: [threads[1], threads[0]] }
 }
 
 fn buffer(

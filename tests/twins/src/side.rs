@@ -29,24 +29,30 @@ impl<'a> Side<'a> {
         let described = kernels.manifest.as_ref().and_then(|manifest| manifest.kernel(name));
         let (mut arguments, mut output) = (Vec::new(), None);
         for input in &case.inputs {
-            let (address, len) = match input {
-                Input::Size(size) => {
+            let (address, counts) = match input {
+                Input::Size(_) if described.is_some_and(|kernel| kernel.safe.is_some()) => continue,
+                Input::Size(size) | Input::Number(size) => {
                     let width =
                         if described.is_some() { size_of::<usize>() } else { size_of::<i32>() };
                     arguments.push(size.to_le_bytes()[..width].to_vec());
                     continue;
                 }
-                Input::Buffer(buffer, len) => (buffer.as_device_ptr(), *len),
+                Input::Buffer(buffer, len) => (buffer.as_device_ptr(), vec![*len]),
                 Input::Output(len, kind) => {
                     let mut buffer = DeviceBuffer::zeroed(*len)?;
                     buffer.set_32(if *kind == Output::Counters { 0 } else { POISON })?;
-                    (output.insert((buffer, *kind)).0.as_device_ptr(), *len)
+                    let [rows, cols] = case.covered;
+                    let counts = if rows == 1 { vec![cols] } else { vec![rows, cols, cols] };
+                    (
+                        output.insert((buffer, *kind)).0.as_device_ptr(),
+                        if *kind == Output::Counters { vec![*len] } else { counts },
+                    )
                 }
             };
             arguments.push(address.as_raw().to_le_bytes().to_vec());
             let next = described.and_then(|kernel| kernel.params.get(arguments.len()));
             if next.is_some_and(|param| param.kind == ParamKind::Length) {
-                arguments.push(len.to_le_bytes().to_vec());
+                arguments.extend(counts.iter().map(|count| count.to_le_bytes().to_vec()));
             }
         }
         let (output, kind) = output.expect("every case has an output");

@@ -65,7 +65,7 @@ pub fn with_canonical_nan(ty: Type, bits: u64) -> u64 {
 pub fn narrow_nan(ty: Type, bits: u64) -> u64 {
     let fraction_bits = exponent_bits(ty).trailing_zeros();
     let fraction = (bits | 1 << 51) << 12 >> (64 - fraction_bits);
-    (bits >> 63) * sign_bit(ty) | exponent_bits(ty) | fraction
+    ((bits >> 63) * sign_bit(ty)) | exponent_bits(ty) | fraction
 }
 
 /// Turns a subnormal into a zero of its sign.

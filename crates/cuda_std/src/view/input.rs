@@ -55,8 +55,8 @@ impl<'k, T: Plain> In2<'k, T> {
     #[inline(always)]
     pub fn get(self, row: usize, col: usize) -> Option<T> {
         let RawRows { start, rows, cols, pitch } = self.raw;
-        // SAFETY: the element exists.
         if (row < rows) & (col < cols) {
+            // SAFETY: the element exists.
             Some(unsafe { *start.add(row * pitch + col) })
         } else {
             None

@@ -106,15 +106,7 @@ pub fn link(unit: &mut Unit, linker: &mut Linker) -> Outcome {
 }
 
 pub fn run(unit: &mut Unit) -> Outcome {
-    PIPELINE.iter().try_for_each(|(pass, name)| {
-        let t = std::time::Instant::now();
-        let r = pass(unit);
-        if std::path::Path::new("/tmp/dump").exists() {
-            eprintln!("{name} {:?}", t.elapsed());
-            std::fs::write(format!("/tmp/dump/{name}.ll"), unit.module.to_string()).ok();
-        }
-        r
-    })?; // DBG
+    PIPELINE.iter().try_for_each(|(pass, _)| pass(unit))?;
     if let Err(problem) = unit.module.verify() {
         panic!("a pass left invalid IR: {problem}");
     }

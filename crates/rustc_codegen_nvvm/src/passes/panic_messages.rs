@@ -297,7 +297,8 @@ fn describe(
     let (mut ty, style) =
         formatter.strip_prefix('<')?.strip_suffix(">::fmt")?.rsplit_once(" as core::fmt::")?;
     let is_hex = style == "LowerHex" && options != Options::Other;
-    if !is_hex && !(["Display", "Debug"].contains(&style) && options == Options::None) {
+    let is_decimal = ["Display", "Debug"].contains(&style) && options == Options::None;
+    if !is_hex && !is_decimal {
         return None;
     }
     while let Some(pointee) = ty.strip_prefix('&') {

@@ -31,7 +31,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
                 !to_inline.is_empty()
             }
             Err(refusal) => {
-                refusals.push(refusal);
+                refusals.extend(refusal);
                 false
             }
         });
@@ -71,7 +71,7 @@ impl Calls {
     }
 
     /// The calls to inline before trying again; none once the proof is complete.
-    fn next_step(&self, kernel: Value, unit: &Unit) -> Result<Vec<Value>, Diagnostic> {
+    fn next_step(&self, kernel: Value, unit: &Unit) -> Outcome<Vec<Value>> {
         if !self.synchronises(kernel) {
             return Ok(Vec::new());
         }
@@ -80,10 +80,10 @@ impl Calls {
             match call.called_function() {
                 Some(callee) if !self.synchronises(callee) => {}
                 Some(callee) if self.is_recursive(callee) => {
-                    return Err(hidden(call, "recursion", unit));
+                    return Err(hidden(call, "recursion", unit).into());
                 }
                 Some(_) if call.has_attribute(Place::Function, "alwaysinline") => {
-                    return Err(hidden(call, "a function that cannot be inlined", unit));
+                    return Err(hidden(call, "a function that cannot be inlined", unit).into());
                 }
                 Some(_) => leading.push(call),
                 None if call.is_indirect_call() => {
@@ -91,7 +91,7 @@ impl Calls {
                     let mut targets = self.graph.callees(kernel).iter().filter(fits);
                     if targets.any(|&target| target.is_address_taken() && self.synchronises(target))
                     {
-                        return Err(hidden(call, "a call through a pointer", unit));
+                        return Err(hidden(call, "a call through a pointer", unit).into());
                     }
                 }
                 None => {}
@@ -114,7 +114,7 @@ impl Calls {
             call.called_function().is_some_and(can_inline)
                 && !call.has_attribute(Place::Function, "alwaysinline")
         });
-        if has_room && !opaque.is_empty() { Ok(opaque) } else { Err(refusal) }
+        if has_room && !opaque.is_empty() { Ok(opaque) } else { Err(refusal.into()) }
     }
 }
 

@@ -8,8 +8,10 @@ mod values;
 
 use test_support::Random;
 
+type Reference = fn(f64) -> f64;
+
 /// Math functions, with the host's `f64` form as their reference.
-pub const MATH: [(&str, fn(f64) -> f64); 8] = [
+pub const MATH: [(&str, Reference); 8] = [
     ("sin", f64::sin),
     ("cos", f64::cos),
     ("atan", f64::atan),

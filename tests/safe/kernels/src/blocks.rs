@@ -74,7 +74,7 @@ pub fn settle(block: Block<64>, limit: u32, values: Out<u32>) {
     while block.any(*value > limit) {
         *value /= 2;
     }
-    if block.reduce(*value, u32::max) % 2 == 0 {
+    if block.reduce(*value, u32::max).is_multiple_of(2) {
         *value += block.broadcast(*value);
     }
     if block.warp().index() == 1 {

@@ -12,6 +12,7 @@ pub fn window_sums(values: &[u32], width: usize, sums: Out<u32>) {
 
 /// The loop's bounds are loaded, so its test comes just before it. The column's check moves behind.
 #[kernel]
+#[allow(clippy::needless_range_loop)] // The index's check is what is tested.
 pub fn row_sums(starts: &[u32], columns: &[u32], values: &[u32], sums: Out<u32>) {
     for (row, sum) in sums {
         let mut total = 0u32;

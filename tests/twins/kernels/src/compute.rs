@@ -6,27 +6,25 @@ use cuda_std::prelude::*;
 
 /// A body is a position and a mass.
 #[kernel]
-pub unsafe fn n_body(bodies: &[Vec4], accelerations: *mut Vec3, n: usize) {
-    let i = thread::index_1d() as usize;
-    if i < n {
+pub fn n_body(bodies: &[Vec4], accelerations: Out<Vec3>) {
+    for (i, acceleration) in accelerations {
         let me = bodies[i].truncate();
         let mut pull = Vec3::ZERO;
-        for other in &bodies[..n] {
+        for other in bodies {
             let apart = other.truncate() - me;
             let inverse = 1.0 / GpuFloat::sqrt(apart.length_squared() + 0.01);
             pull += apart * (other.w * inverse * inverse * inverse);
         }
-        *accelerations.add(i) = pull;
+        *acceleration = pull;
     }
 }
 
 #[kernel]
-pub unsafe fn sin_and_exp(input: &[f32], out: *mut f32, n: usize, terms: usize) {
-    let i = thread::index_1d() as usize;
-    if i < n {
+pub fn sin_and_exp(input: &[f32], out: Out<f32>, terms: usize) {
+    for (i, out) in out {
         let x = input[i];
         let term = |k: u32| GpuFloat::sin(x * k as f32) * GpuFloat::exp(-0.05 * x * k as f32);
-        *out.add(i) = (0..terms as u32).map(term).sum();
+        *out = (0..terms as u32).map(term).sum();
     }
 }
 
@@ -41,41 +39,26 @@ fn normal_cdf(d: f32) -> f32 {
 }
 
 #[kernel]
-pub unsafe fn black_scholes(
-    spots: &[f32],
-    strikes: &[f32],
-    years: &[f32],
-    prices: *mut [f32; 2],
-    n: usize,
-) {
+pub fn black_scholes(spots: &[f32], strikes: &[f32], years: &[f32], prices: Out<[f32; 2]>) {
     const RATE: f32 = 0.02;
     const VOLATILITY: f32 = 0.3;
-    let i = thread::index_1d() as usize;
-    if i < n {
+    for (i, prices) in prices {
         let (spot, strike, time) = (spots[i], strikes[i], years[i]);
         let spread = VOLATILITY * GpuFloat::sqrt(time);
         let d1 =
             (GpuFloat::ln(spot / strike) + (RATE + 0.5 * VOLATILITY * VOLATILITY) * time) / spread;
         let (n1, n2) = (normal_cdf(d1), normal_cdf(d1 - spread));
         let discounted = strike * GpuFloat::exp(-RATE * time);
-        *prices.add(i) = [spot * n1 - discounted * n2, discounted * (1.0 - n2) - spot * (1.0 - n1)];
+        *prices = [spot * n1 - discounted * n2, discounted * (1.0 - n2) - spot * (1.0 - n1)];
     }
 }
 
 /// Compresses `blocks` blocks of 16 words for each thread. `constants` holds the 64 round constants
 /// and then the 8 initial words.
 #[kernel]
-pub unsafe fn sha256(
-    words: &[u32],
-    constants: &[u32],
-    digests: *mut [u32; 8],
-    n: usize,
-    blocks: usize,
-) {
-    let i = thread::index_1d() as usize;
-    if i >= n {
-        return;
-    }
+pub fn sha256(words: &[u32], constants: &[u32], digests: Out<[u32; 8]>, blocks: usize) {
+    let n = digests.size();
+    let Some((i, digest)) = { digests }.next() else { return };
     let mut state: [u32; 8] = core::array::from_fn(|j| constants[64 + j]);
     for block in 0..blocks {
         let mut w: [u32; 16] = core::array::from_fn(|j| words[(block * 16 + j) * n + i]);
@@ -105,7 +88,7 @@ pub unsafe fn sha256(
             *total = total.wrapping_add(part);
         }
     }
-    *digests.add(i) = state;
+    *digest = state;
 }
 
 /// The nearest sphere along a ray, and how far it is. A sphere is a centre and a radius.
@@ -127,12 +110,10 @@ fn nearest(spheres: &[Vec4], origin: Vec3, direction: Vec3) -> Option<(usize, f3
 }
 
 #[kernel]
-pub unsafe fn ray_tracer(spheres: &[Vec4], image: *mut f32, count: usize, side: usize) {
-    let [x, y] = thread::index_2d().as_usizevec2().to_array();
-    if x >= side || y >= side {
-        return;
-    }
-    let (spheres, light) = (&spheres[..count], Vec3::new(0.48, 0.6, -0.64));
+pub fn ray_tracer(_: Block2<16, 16>, spheres: &[Vec4], image: Out2<f32>) {
+    let ([side, _], [y, x]) = (image.size(), image.origin());
+    let Some(pixel) = image.mine() else { return };
+    let light = Vec3::new(0.48, 0.6, -0.64);
     let mut origin = Vec3::ZERO;
     let mut direction =
         Vec3::new(x as f32 / side as f32 - 0.5, y as f32 / side as f32 - 0.5, 1.0).normalize();
@@ -147,5 +128,5 @@ pub unsafe fn ray_tracer(spheres: &[Vec4], image: *mut f32, count: usize, side: 
         direction = direction.reflect(normal);
         weight *= 0.4;
     }
-    *image.add(y * side + x) = brightness + 0.1 * weight;
+    *pixel = brightness + 0.1 * weight;
 }

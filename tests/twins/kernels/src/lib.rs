@@ -2,7 +2,7 @@
 //!
 //! # Safety
 //!
-//! Each kernel needs the launch shape and the output size that `../src/cases.rs` gives it.
+//! Each `unsafe` kernel needs the launch shape and the output size that `../src/cases.rs` gives it.
 #![allow(missing_docs, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
 pub mod compute;

@@ -4,36 +4,32 @@ use cuda_std::prelude::*;
 use cuda_std::shared_array;
 
 #[kernel]
-pub unsafe fn matmul_naive(a: &[f32], b: &[f32], c: *mut f32, n: usize) {
-    let [col, row] = thread::index_2d().as_usizevec2().to_array();
-    if row < n && col < n {
+pub fn matmul_naive(_: Block2<16, 16>, a: &[f32], b: &[f32], c: Out2<f32>) {
+    let [n, _] = c.size();
+    for ([row, col], element) in c {
         let mut sum = 0.0;
         for k in 0..n {
             sum += a[row * n + k] * b[k * n + col];
         }
-        *c.add(row * n + col) = sum;
+        *element = sum;
     }
 }
 
 #[kernel]
-pub unsafe fn matmul_tiled(a: &[f32], b: &[f32], c: *mut f32, n: usize) {
-    const TILE: usize = 16;
-    let (tile_a, tile_b) = (shared_array![[f32; TILE]; TILE], shared_array![[f32; TILE]; TILE]);
-    let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
-    let row = thread::block_idx_y() as usize * TILE + y;
-    let col = thread::block_idx_x() as usize * TILE + x;
+pub fn matmul_tiled(block: Block2<16, 16>, a: &[f32], b: &[f32], c: Out2<f32>) {
+    let ([n, _], [y, x], [row, col]) = (c.size(), block.local(), block.global());
     let mut sum = 0.0;
-    for start in (0..n).step_by(TILE) {
-        (*tile_a.add(y))[x] = if row < n && start + x < n { a[row * n + start + x] } else { 0.0 };
-        (*tile_b.add(y))[x] = if start + y < n && col < n { b[(start + y) * n + col] } else { 0.0 };
-        thread::sync_threads();
-        for k in 0..TILE {
-            sum += (*tile_a.add(y))[k] * (*tile_b.add(k))[x];
-        }
-        thread::sync_threads();
+    for start in (0..n).step_by(16) {
+        let from_a = if row < n && start + x < n { a[row * n + start + x] } else { 0.0 };
+        let from_b = if start + y < n && col < n { b[(start + y) * n + col] } else { 0.0 };
+        block.share_tiles([from_a, from_b], |[tile_a, tile_b]| {
+            for k in 0..16 {
+                sum += tile_a[y][k] * tile_b[k][x];
+            }
+        });
     }
-    if row < n && col < n {
-        *c.add(row * n + col) = sum;
+    if let Some(element) = c.mine() {
+        *element = sum;
     }
 }
 

@@ -9,10 +9,9 @@ use cuda_std::{shared_array, warp};
 const BLOCK: usize = 256;
 
 #[kernel]
-pub unsafe fn vector_add(a: &[f32], b: &[f32], sum: *mut f32, n: usize) {
-    let i = thread::index_1d() as usize;
-    if i < n {
-        *sum.add(i) = a[i] + b[i];
+pub fn vector_add(a: &[f32], b: &[f32], sum: Out<f32>) {
+    for (i, sum) in sum {
+        *sum = a[i] + b[i];
     }
 }
 
@@ -95,20 +94,12 @@ pub unsafe fn histogram(bytes: &[u8], bins: &[AtomicU32], n: usize) {
 
 /// One thread for each row.
 #[kernel]
-pub unsafe fn csr_times_vector(
-    starts: &[u32],
-    columns: &[u32],
-    values: &[f32],
-    x: &[f32],
-    y: *mut f32,
-    rows: usize,
-) {
-    let row = thread::index_1d() as usize;
-    if row < rows {
+pub fn csr_times_vector(starts: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: Out<f32>) {
+    for (row, y) in y {
         let mut sum = 0.0;
         for entry in starts[row] as usize..starts[row + 1] as usize {
             sum += values[entry] * x[columns[entry] as usize];
         }
-        *y.add(row) = sum;
+        *y = sum;
     }
 }

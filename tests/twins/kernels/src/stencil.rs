@@ -3,22 +3,16 @@
 use cuda_std::prelude::*;
 
 #[kernel]
-pub unsafe fn stencil_5x5(
-    image: &[f32],
-    weights: &[f32],
-    out: *mut f32,
-    width: usize,
-    height: usize,
-) {
-    let [x, y] = thread::index_2d().as_usizevec2().to_array();
-    if x + 4 < width && y + 4 < height {
+pub fn stencil_5x5(image: &[f32], weights: &[f32], out: Out2<f32>) {
+    let width = out.size()[1] + 4;
+    for ([y, x], out) in out {
         let mut sum = 0.0;
         for dy in 0..5 {
             for dx in 0..5 {
                 sum += image[(y + dy) * width + x + dx] * weights[dy * 5 + dx];
             }
         }
-        *out.add(y * (width - 4) + x) = sum;
+        *out = sum;
     }
 }
 

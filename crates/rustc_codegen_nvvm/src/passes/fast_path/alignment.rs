@@ -4,7 +4,7 @@
 //! looks, and its fast body loads and stores up to 16 bytes at a time. LLVM does the merging; this
 //! only picks the parameters, since a buffer that fails the test gets the slow body.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::analysis::polynomial::{Polynomial, Var};
 use crate::analysis::ranges::Ranges;
@@ -19,7 +19,7 @@ pub struct Aligned {
     saved: Vec<Block>,
 }
 
-/// Accesses of one kind and size in one block, whose addresses differ by constants.
+/// Accesses of one kind and size, whose addresses differ by constants.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Group {
     param: usize,
@@ -30,42 +30,44 @@ struct Group {
 
 pub fn find(kernel: Value, ranges: &mut Ranges, module: &Module) -> Aligned {
     let (params, mut aligned) = (kernel.params(), Aligned::default());
-    for block in ranges.blocks() {
-        for (group, offsets) in groups_in(block, &params, ranges, module) {
-            let Group { param, size, moving_part, .. } = group;
-            // A loop that walks the buffer has neighbours once it is unrolled.
-            let walks = |(monomial, factor): &(&Vec<Var>, i128)| {
-                *factor == size && matches!(monomial[..], [only] if ranges.is_loop_counter(only))
-            };
-            let fixed_steps = moving_part.terms().filter(|term| !walks(term));
-            let width =
-                fixed_steps.fold(WIDEST_ACCESS, |width, (_, factor)| width.min(factor & -factor));
-            let has_neighbour = |&&offset: &&i128| {
-                (offset + size) % width != 0 && offsets.contains(&(offset + size))
-            };
-            let starts_aligned = offsets.first().is_some_and(|offset| offset % width == 0);
-            let walking =
-                usize::from(starts_aligned && moving_part.terms().any(|term| walks(&term)));
-            let saved = offsets.iter().filter(has_neighbour).count() + walking;
-            let promised = kernel.number_attribute(Place::Param(param), "align").unwrap_or(1);
-            if width > size.max(promised.into()) && saved > 0 {
-                let (_, known) = aligned.params.entry(param).or_insert((params[param], 1));
-                *known = (*known).max(width as u64);
-                aligned.saved.extend(vec![block; saved]);
-            }
+    for (group, offsets) in groups(&params, ranges, module) {
+        let Group { param, size, moving_part, .. } = group;
+        // A loop that walks the buffer has neighbours once it is unrolled.
+        let walks = |(monomial, factor): &(&Vec<Var>, i128)| {
+            *factor == size && matches!(monomial[..], [only] if ranges.is_loop_counter(only))
+        };
+        let fixed_steps = moving_part.terms().filter(|term| !walks(term));
+        let width =
+            fixed_steps.fold(WIDEST_ACCESS, |width, (_, factor)| width.min(factor & -factor));
+        let has_neighbour =
+            |offset: i128| (offset + size) % width != 0 && offsets.contains_key(&(offset + size));
+        let mut saved: Vec<Block> = offsets
+            .iter()
+            .filter(|(offset, _)| has_neighbour(**offset))
+            .map(|(_, &block)| block)
+            .collect();
+        let first = offsets.first_key_value().filter(|(offset, _)| *offset % width == 0);
+        saved.extend(
+            first.filter(|_| moving_part.terms().any(|term| walks(&term))).map(|(_, &block)| block),
+        );
+        let promised = kernel.number_attribute(Place::Param(param), "align").unwrap_or(1);
+        if width > size.max(promised.into()) && !saved.is_empty() {
+            let (_, known) = aligned.params.entry(param).or_insert((params[param], 1));
+            *known = (*known).max(width as u64);
+            aligned.saved.extend(saved);
         }
     }
     aligned
 }
 
-fn groups_in(
-    block: Block,
+/// Each group's constants, with a block that has that access. Checks still keep the blocks apart.
+fn groups(
     params: &[Value],
     ranges: &mut Ranges,
     module: &Module,
-) -> BTreeMap<Group, BTreeSet<i128>> {
-    let mut groups: BTreeMap<Group, BTreeSet<i128>> = BTreeMap::new();
-    for access in block.instructions() {
+) -> BTreeMap<Group, BTreeMap<i128, Block>> {
+    let mut groups: BTreeMap<Group, BTreeMap<i128, Block>> = BTreeMap::new();
+    for access in ranges.blocks().into_iter().flat_map(Block::instructions) {
         let is_store = access.is(Opcode::LLVMStore);
         if !(is_store || access.is(Opcode::LLVMLoad)) || access.is_atomic() || access.is_volatile()
         {
@@ -84,7 +86,7 @@ fn groups_in(
             groups
                 .entry(Group { param, is_store, size, moving_part: offset - constant })
                 .or_default()
-                .insert(constant);
+                .insert(constant, access.block());
         }
     }
     groups
