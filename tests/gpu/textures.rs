@@ -101,7 +101,14 @@ fn every_dimension_address_mode_and_filter_follows_the_guide() {
 /// The weights are finer than any document says, so the expected digests are an H100's own.
 #[test]
 fn linear_filtering_at_any_point_gives_the_bits_of_an_h100() {
-    const DIGESTS: [u64; 6] = [0; 6];
+    const DIGESTS: [u64; 6] = [
+        0xb2b7_3c5a_0399_25b5,
+        0x1d6d_22d6_9fc4_b70a,
+        0x7a54_3561_707b_2bdf,
+        0x7e95_8db7_fb2d_14b3,
+        0x0102_bcb3_95fb_9da0,
+        0x106b_7c43_0866_5aae,
+    ];
     on_each_build(|gpu| {
         let (mut random, mut digests) = (Random::new(2), Vec::new());
         for (dimensions, normalized) in (1..=3).flat_map(|it| [(it, false), (it, true)]) {

@@ -72,20 +72,22 @@ fn mutate(ptx: &str, random: &mut Rng) -> String {
     words.concat()
 }
 
-/// Every argument's words are by turns a buffer's address and a small number.
-fn run(module: &Module, name: &str, random: &mut Rng) -> CudaResult<()> {
+/// Every argument's words are by turns a buffer's address and a small number. Returns whether the
+/// kernel started.
+fn run(module: &Module, name: &str, random: &mut Rng) -> CudaResult<bool> {
     let (kernel, stream) = (module.get_function(name)?, Stream::new(StreamFlags::DEFAULT, None)?);
     let buffer = DeviceBuffer::<u64>::zeroed(512)?;
     let word = |_| if random.bool() { buffer.as_device_ptr().as_raw() } else { random.u64(..70) };
     let words: Vec<u64> = (0..8192).map(word).collect();
     let arguments: Vec<*mut c_void> = (0..4096).map(|at| words[at..].as_ptr() as _).collect();
-    for block in [(64, 1), (256, 1), (32, 8), (16, 16), (16, 8), (1024, 1)] {
-        // SAFETY: no parameter list is longer than these, and the emulator checks each access.
-        if unsafe { stream.launch(&kernel, 2, block, 256, &arguments) }.is_ok() {
-            break;
-        }
-    }
-    stream.synchronize()
+    // `cust` refuses a wrong count of arguments, and the driver a wrong block.
+    let blocks = [(64, 1), (256, 1), (32, 8), (16, 16), (16, 8), (1024, 1)];
+    let mut guesses = blocks.iter().flat_map(|&block| (0..32).map(move |count| (block, count)));
+    // SAFETY: no parameter list is longer than `arguments`, and the emulator checks each access.
+    let launch =
+        |(block, count)| unsafe { stream.launch(&kernel, 2, block, 256, &arguments[..count]) };
+    let has_started = guesses.any(|guess| launch(guess).is_ok());
+    stream.synchronize().map(|()| has_started)
 }
 
 #[test]
@@ -110,7 +112,8 @@ fn mutated_ptx_is_refused_or_contained() {
         let report = || last_report().unwrap().to_string();
         assert_ne!(outcome, Err(CudaError::UnknownError), "seed {seed}: {}", report());
         match outcome {
-            Ok(()) => finished += 1,
+            Ok(true) => finished += 1,
+            Ok(false) => refused += 1,
             Err(_) if module.is_ok() => faulted += 1,
             Err(code) => {
                 assert!(
