@@ -118,6 +118,10 @@ impl Builder {
         Value(llvm!(core::LLVMBuildInsertElement(self.0, vector.0, value.0, index.0, UNNAMED)))
     }
 
+    pub fn select(&self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        Value(llvm!(core::LLVMBuildSelect(self.0, condition.0, if_true.0, if_false.0, UNNAMED)))
+    }
+
     pub fn freeze(&self, value: Value) -> Value {
         Value(llvm!(core::LLVMBuildFreeze(self.0, value.0, UNNAMED)))
     }

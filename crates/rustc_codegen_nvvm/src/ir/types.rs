@@ -101,6 +101,11 @@ impl Type {
         }
     }
 
+    /// `None` unless this is a vector.
+    pub fn lanes(self) -> Option<usize> {
+        (self.lane() != self).then(|| llvm!(core::LLVMGetVectorSize(self.0)) as usize)
+    }
+
     pub fn vector(self, lanes: usize) -> Self {
         Self(llvm!(core::LLVMVectorType(self.0, lanes as u32)))
     }

@@ -9,6 +9,7 @@ mod block_storage;
 mod check_features;
 mod check_memory;
 mod check_symbols;
+mod chosen_nans;
 mod constant_offsets;
 mod constant_tables;
 mod contraction;
@@ -94,6 +95,7 @@ const PIPELINE: &[Pass] = named![
     resources::run,
     constant_offsets::run,
     vector_accesses::run,
+    chosen_nans::run,
     pointer_merges::run,
     line_numbers::run,
 ];

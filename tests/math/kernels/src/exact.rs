@@ -21,6 +21,7 @@ group!(exact_f32: f32, exact_f64: f64 => {
     sqrt(x: F) = GpuFloat::sqrt(x);
     div(x: F, y: F) = x / y;
     recip(x: F) = x.recip();
+    sqrt_or_chosen_nan(x: F) = (if x >= 0.0 { GpuFloat::sqrt(x) } else { F::NAN }).to_bits() as i64;
     rem(x: F, y: F) = x % y;
     div_euclid(x: F, y: F) = GpuFloat::div_euclid(x, y);
     rem_euclid(x: F, y: F) = GpuFloat::rem_euclid(x, y);
