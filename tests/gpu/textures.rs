@@ -106,8 +106,8 @@ fn linear_filtering_at_any_point_gives_the_bits_of_an_h100() {
         0x1d6d_22d6_9fc4_b70a,
         0x7a54_3561_707b_2bdf,
         0x7e95_8db7_fb2d_14b3,
-        0x0102_bcb3_95fb_9da0,
-        0x106b_7c43_0866_5aae,
+        0xcbd6_67e9_1b7a_40a5,
+        0xfa45_f40d_78a5_8b30,
     ];
     on_each_build(|gpu| {
         let (mut random, mut digests) = (Random::new(2), Vec::new());

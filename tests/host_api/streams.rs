@@ -30,9 +30,13 @@ fn work_beside_a_held_stream() {
     let gpu = gpu();
     let (held, buffer, other) =
         (Stream::unordered(None).unwrap(), [5].as_dbuf().unwrap(), poisoned(1));
+    // The driver waits for all streams at a process's first launch.
+    assert_kernels_run(&gpu.module);
     let gate = close_gate(&held);
     scale(&gpu.module, &held, buffer.as_device_ptr(), buffer.as_device_ptr(), 1).unwrap();
     scale(&gpu.module, &gpu.stream, buffer.as_device_ptr(), other.as_device_ptr(), 1).unwrap();
+    gpu.stream.synchronize().unwrap();
+    assert!(!held.is_idle().unwrap());
     assert_eq!(other.as_host_vec().unwrap(), [16]);
     assert_eq!(buffer.as_host_vec().unwrap(), [5]);
     assert!(!held.is_idle().unwrap());
@@ -45,7 +49,13 @@ fn work_beside_a_held_stream() {
 
 #[test]
 fn an_event_orders_two_streams() {
+    // Under compute-sanitizer, which leaves child processes alone, a launch waits for the gate.
+    in_own_process(&[], order_two_streams);
+}
+
+fn order_two_streams() {
     let gpu = gpu();
+    assert_kernels_run(&gpu.module);
     let (first, second) = (Stream::unordered(None).unwrap(), Stream::unordered(None).unwrap());
     let mut host = LockedBuffer::from_slice(&random(501)).unwrap();
     let (mut buffer, uploaded) = (poisoned(501), Event::new(EventFlags::DISABLE_TIMING).unwrap());

@@ -44,6 +44,8 @@ fn the_hardware_does_what_it_can() {
     ];
     let on_sm_90: &[(&str, &[&str])] =
         &[("bfloat", &["add.rn.bf16", "mul.rn.bf16", "fma.rn.bf16", "cvt.rn.bf16.f32"])];
+    // A build for a board puts its architecture on every crate.
+    let on_sm_90 = if UNFUSED.ptx.contains("\n.target sm_90") { on_sm_90 } else { &[] };
     for (build, kernels) in [
         (&LIBDEVICE, in_any_build),
         (&LIBM, in_any_build),

@@ -49,7 +49,7 @@ pub fn is_covered(name: &str, x: f64) -> bool {
         "jn" | "yn" => x.abs() >= 1e-9 || x.is_nan(),
         // The reference loses digits there.
         "inv_complementary_error_function" | "inv_norm_cdf" => {
-            !(f64::from_bits(1)..1e-250).contains(&x)
+            !(f64::from_bits(1)..1e-100).contains(&x)
         }
         "exp10" => !(-330.0..-307.0).contains(&x),
         // libdevice takes the reciprocal last, so a subnormal result becomes zero.

@@ -13,7 +13,9 @@ use crate::native::{BYTES, WORDS};
 /// The outcome of each thread of each case.
 pub fn run(ptx: &str, cases: &[Case]) -> Result<Vec<Vec<Outcome>>> {
     // A trap would end the process's use of the GPU, and hide what the other threads do.
-    let gpu = Gpu::load(&ptx.replace("trap;", "exit;"));
+    // The fence stands in for its side effect: ptxas 12.9 and 13.0 get a branch on two conditions
+    // wrong if all that lies behind it is several bare `exit`s.
+    let gpu = Gpu::load(&ptx.replace("trap;", "membar.cta; exit;"));
     let threads = cases.iter().map(|case| case.launch.threads()).sum();
     let (words, bytes, outcomes) =
         (upload(&WORDS), upload(&BYTES), upload(&vec![PANICKED; threads]));

@@ -3,6 +3,8 @@
 use std::env;
 use std::io::Write;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const CHILD: &str = "WARPSMITH_TEST_CHILD";
 
@@ -45,6 +47,7 @@ pub fn output_of_own_process(
     let mut words = runner.into_iter().chain([env::current_exe().unwrap().into()]);
     let mut child = Command::new(words.next().unwrap());
     child.args(words).args([&test, "--exact", "--nocapture", "--include-ignored"]);
+    let _turn = take_turn();
     let output = child.env(CHILD, label).envs(variables.iter().copied()).output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
@@ -53,6 +56,14 @@ pub fn output_of_own_process(
         writeln!(std::io::stderr(), "{line}").ok();
     }
     Some([stdout, stderr])
+}
+
+/// Lets three children run at a time. One with a deep stack takes 13 GB of an H100's memory.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static QUEUES: [Mutex<()>; 3] = [const { Mutex::new(()) }; 3];
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    let queue = &QUEUES[NEXT.fetch_add(1, Ordering::Relaxed) % QUEUES.len()];
+    queue.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Says why a test checks nothing here, past the harness's capture.

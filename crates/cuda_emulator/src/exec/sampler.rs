@@ -76,8 +76,16 @@ impl Texture {
         }
         // A line is read as the top edge of a picture.
         positions.resize(positions.len().max(2), 0.0);
-        let fixed: Vec<i64> =
-            positions.iter().map(|x| (x * ONE as f64 + 0.5).floor() as i64 - ONE / 2).collect();
+        let to_fixed = |(axis, x): (usize, &f64)| {
+            let fixed = (x * ONE as f64 + 0.5).floor() as i64 - ONE / 2;
+            let last = (self.image.extent[axis] as i64 - 1).max(0);
+            // Clamping comes before the weights, whose rounding it changes.
+            match self.addressing[axis] {
+                Addressing::Clamp => fixed.clamp(0, last * ONE),
+                _ => fixed,
+            }
+        };
+        let fixed: Vec<i64> = positions.iter().enumerate().map(to_fixed).collect();
         let fractions = [0, 1, 2].map(|axis| fixed.get(axis).map_or(0, |x| x.rem_euclid(ONE)));
         let mut sums = [0.0; 4];
         for (corner, weight) in (0..).zip(weights(fractions)).filter(|(_, weight)| *weight != 0) {

@@ -50,6 +50,11 @@ impl<'k, T: Plain, const C: usize, const H: usize, const W: usize> Iterator
                     |plane| unsafe { super::element(start, (plane * rows + row) * pitch + col) };
                 return Some(([row, col], core::array::from_fn(element)));
             }
+            // In a single row or column nothing follows, and a caller's loop unrolls only without
+            // this one inside it.
+            if H == 1 || W == 1 {
+                break;
+            }
         }
         None
     }
