@@ -35,7 +35,7 @@ pub fn reference(name: &str) -> fn(f64, f64) -> f64 {
         ln = f_log; log2 = f_log2; log10 = f_log10; ln_1p | log1p = f_log1p;
         sqrt = f64::sqrt; rsqrt = f_rsqrt; cbrt = f_cbrt; rcbrt = f_rcbrt; recip = f64::recip;
         error_function = f_erf; complementary_error_function = f_erfc;
-        inv_error_function = f_erfinv; inv_complementary_error_function = f_erfcinv;
+        inv_error_function = f_erfinv; inv_complementary_error_function = inverse_erfc;
         scaled_complementary_error_function = scaled_erfc;
         norm_cdf = norm_cdf; inv_norm_cdf = inv_norm_cdf;
         gamma = gamma; log_gamma = log_gamma;
@@ -49,7 +49,7 @@ pub fn is_covered(name: &str, x: f64) -> bool {
         "jn" | "yn" => x.abs() >= 1e-9 || x.is_nan(),
         // The reference loses digits there.
         "inv_complementary_error_function" | "inv_norm_cdf" => {
-            !(f64::from_bits(1)..1e-100).contains(&x)
+            !(f64::from_bits(1)..1e-300).contains(&x)
         }
         "exp10" => !(-330.0..-307.0).contains(&x),
         // libdevice takes the reciprocal last, so a subnormal result becomes zero.
@@ -94,8 +94,14 @@ fn norm_cdf(x: f64) -> f64 {
     0.5 * (f_erfc(argument) - lost * FRAC_2_SQRT_PI * f_exp(-argument * argument))
 }
 
+/// `pxfm`'s has only half its digits far out in the tail, which Newton's method mends.
+fn inverse_erfc(p: f64) -> f64 {
+    let step = |x: f64, _| x + (f_erfc(x) / p - 1.0) * scaled_erfc(x) / std::f64::consts::FRAC_2_SQRT_PI;
+    (0..if (1e-300..1e-3).contains(&p) { 3 } else { 0 }).fold(f_erfcinv(p), step)
+}
+
 fn inv_norm_cdf(p: f64) -> f64 {
-    0.0 - SQRT_2 * f_erfcinv(2.0 * p)
+    0.0 - SQRT_2 * inverse_erfc(2.0 * p)
 }
 
 fn j2(x: f64) -> f64 {
