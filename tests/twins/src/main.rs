@@ -1,6 +1,7 @@
 //! Times each Rust kernel beside its twin from `nvcc -O3`, on the same inputs, and compares results.
 
 mod cases;
+mod chart;
 mod side;
 
 use std::fs;
@@ -34,6 +35,9 @@ struct Options {
     /// Also write the figures here
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also draw the ratios here, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Time these builds of the Rust kernels, and not the embedded one
     #[arg(long, value_name = "FILE", num_args = 1..)]
     ptx: Vec<PathBuf>,
@@ -79,10 +83,9 @@ fn main() -> Result<()> {
         "    Rust ms regs ratio".repeat(builds.len())
     );
     let (mut rows, mut ratios) = (Vec::new(), vec![Vec::new(); builds.len()]);
-    for name in KERNELS
-        .into_iter()
-        .filter(|name| options.only.is_empty() || options.only.iter().any(|only| only == name))
-    {
+    let mut names = KERNELS.to_vec();
+    names.retain(|name| options.only.is_empty() || options.only.iter().any(|only| only == name));
+    for &name in &names {
         let (twin, rust) =
             measure(name, full, twins.as_ref(), &builds).with_context(|| format!("in `{name}`"))?;
         let cell = |timing: Timing| format!("{:9.3} {:4}", timing.milliseconds, timing.registers);
@@ -114,6 +117,12 @@ fn main() -> Result<()> {
             "geometric mean",
             means.iter().map(|mean| format!("{mean:22.3}")).collect::<String>()
         );
+    }
+    if let Some(path) = &options.chart {
+        ensure!(twins.is_some(), "a chart needs the twins' times, and so nvcc on PATH");
+        let bars = Vec::from_iter(names.into_iter().zip(ratios[0].iter().copied()));
+        fs::write(path, chart::svg(&bars))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     if let Some(path) = &options.json {
         let report = json!({ "device": device.name()?, "full_size": full, "geometric_mean": means.first(), "kernels": rows });

@@ -62,7 +62,11 @@ impl Block {
     }
 
     /// Gives each warp a turn.
-    pub fn run_round(&mut self, worker: &mut Worker) -> Result<Round> {
+    pub fn run_round(
+        &mut self,
+        worker: &mut Worker,
+        between_turns: &mut dyn FnMut(),
+    ) -> Result<Round> {
         let mut order: [u8; 32] = std::array::from_fn(|warp| warp as u8);
         let order = &mut order[..self.warps.len()];
         if let Some(random) = &mut worker.random {
@@ -78,6 +82,7 @@ impl Block {
                 continue;
             }
             ran = true;
+            between_turns();
             match Executor::new(worker, &mut self.state, &mut self.warps[warp]).run()? {
                 Pause::Barrier(arrival) => self.record_arrival(worker, warp, arrival)?,
                 pause => {

@@ -135,7 +135,7 @@ impl<'l> Grid<'l> {
         self.workspace.as_ref().map_or(0, |workspace| workspace.address)
     }
 
-    fn work(&self, between_rounds: &mut dyn FnMut()) {
+    fn work(&self, between_turns: &mut dyn FnMut()) {
         let (observers, settings) = (observe::observers(self.launch), &self.launch.settings);
         let mut worker = Worker {
             stepping: settings.seed.is_some()
@@ -151,7 +151,7 @@ impl<'l> Grid<'l> {
             scratch: Default::default(),
             progressed: false,
         };
-        if let Err(error) = Error::catch(|| worker.run(between_rounds)) {
+        if let Err(error) = Error::catch(|| worker.run(between_turns)) {
             lock(&self.failure).get_or_insert(error);
             self.stopped.store(true, Relaxed);
         }
@@ -159,7 +159,7 @@ impl<'l> Grid<'l> {
 }
 
 impl Worker<'_> {
-    fn run(&mut self, between_rounds: &mut dyn FnMut()) -> Result {
+    fn run(&mut self, between_turns: &mut dyn FnMut()) -> Result {
         let grid = self.grid;
         let (mut resident, mut spare): (Vec<Block>, Vec<Block>) = (Vec::new(), Vec::new());
         let (mut batch, mut stall) = (Vec::new(), None);
@@ -183,7 +183,7 @@ impl Worker<'_> {
             }
             let (mut spinning, mut position) = (Vec::new(), 0);
             while let Some(block) = resident.get_mut(position) {
-                let round = block.run_round(self)?;
+                let round = block.run_round(self, between_turns)?;
                 spinning.extend((round == Round::Spinning).then_some(position));
                 if round == Round::Finished {
                     spare.push(resident.remove(position));
@@ -201,7 +201,6 @@ impl Worker<'_> {
             if self.is_stalled(&mut stall, !spinning.is_empty()) {
                 return Err(self.deadlock(&mut resident[spinning[0]]));
             }
-            between_rounds();
         }
         Ok(())
     }
