@@ -11,7 +11,8 @@ use crate::unit::Unit;
 
 pub type Outcome<T = ()> = Result<T, Vec<Diagnostic>>;
 
-/// `Ok` if there are no errors. Unrolling and inlining repeat a line; each error is kept once.
+/// `Ok` if there are no errors. Unrolling and inlining repeat a line; each error is kept once,
+/// in the order of the source.
 pub fn outcome(errors: impl IntoIterator<Item = Diagnostic>) -> Outcome {
     let mut distinct: Vec<Diagnostic> = Vec::new();
     for error in errors {
@@ -19,6 +20,7 @@ pub fn outcome(errors: impl IntoIterator<Item = Diagnostic>) -> Outcome {
             distinct.push(error);
         }
     }
+    distinct.sort_by_key(|error| error.span.clone());
     if distinct.is_empty() { Ok(()) } else { Err(distinct) }
 }
 
@@ -30,7 +32,7 @@ pub struct Diagnostic {
     help: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     /// The file as rustc names it.
     pub name: String,
