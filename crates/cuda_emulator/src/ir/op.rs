@@ -94,7 +94,7 @@ pub enum Space {
 }
 
 /// `anchor + base + offset`
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Address {
     pub space: Space,
     pub anchor: Anchor,

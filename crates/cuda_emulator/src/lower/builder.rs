@@ -55,6 +55,8 @@ pub struct Builder<'a, 'l> {
     pub carry: Operand,
     /// The result of the last op, if that op made it only to be assigned.
     pub fresh: Option<Operand>,
+    /// The block of the latest `ld`, and its position there.
+    pub latest_load: Option<(usize, usize)>,
 
     /// The modifiers of the current instruction that nothing has claimed yet.
     pub modifiers: Vec<&'a str>,

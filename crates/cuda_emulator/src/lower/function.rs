@@ -85,6 +85,7 @@ pub fn lower<'a>(
         location: Location { ptx_line: source.line, ..Location::default() },
         register_results: Vec::new(),
         fresh: None,
+        latest_load: None,
         modifiers: Vec::new(),
         operands: &[],
         operands_used: 0,

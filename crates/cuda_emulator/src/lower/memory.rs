@@ -151,6 +151,7 @@ pub fn load(b: &mut Builder) -> Result<()> {
             widened.push((std::mem::replace(value, narrow), narrow));
         }
     }
+    b.latest_load = Some((b.current as usize, b.blocks[b.current as usize].len()));
     b.emit(Op::Load(load));
     for (target, narrow) in widened {
         let wide = b.resize(narrow, if ty.is_signed() { S32 } else { U32 }, true);
@@ -218,6 +219,17 @@ fn update(operation: &'static str, ty: Type) -> ScalarFn {
     }
 }
 
+/// Compilers start a loop of compare-and-swap with a plain load. The swap checks that guess, so it
+/// counts as atomic and races with no other update.
+fn relax_first_guess(b: &mut Builder, swapped: Address, scope: Scope) {
+    if let Some((block, position)) = b.latest_load
+        && let Some((Op::Load(load), _)) = b.blocks[block].get_mut(position)
+        && load.address == swapped
+    {
+        load.strength.get_or_insert(Strength { scope, acquires: false, releases: false });
+    }
+}
+
 pub fn atomic(b: &mut Builder, name: &str) -> Result<()> {
     let operations = ["add", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas"];
     let returns = name == "atom";
@@ -252,6 +264,9 @@ pub fn atomic(b: &mut Builder, name: &str) -> Result<()> {
         reject!(b.line(), "atomics work only on global and shared memory");
     }
     let replacement = if operation == "cas" { b.source(first + 2, ty)? } else { Operand::ZERO };
+    if operation == "cas" {
+        relax_first_guess(b, address, strength.scope);
+    }
     b.cache_hints(first + 2)?;
     let sources = b.operand(first + 1)?;
     let mut olds = Vec::new();
