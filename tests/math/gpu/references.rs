@@ -96,8 +96,7 @@ fn norm_cdf(x: f64) -> f64 {
 
 /// `pxfm`'s has only half its digits far out in the tail, which Newton's method mends.
 fn inverse_erfc(p: f64) -> f64 {
-    let step =
-        |x: f64, _| x + (f_erfc(x) / p - 1.0) * scaled_erfc(x) / std::f64::consts::FRAC_2_SQRT_PI;
+    let step = |x: f64, _| x + (f_erfc(x) / p - 1.0) * scaled_erfc(x) / FRAC_2_SQRT_PI;
     (0..if (1e-300..1e-3).contains(&p) { 3 } else { 0 }).fold(f_erfcinv(p), step)
 }
 
