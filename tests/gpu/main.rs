@@ -32,8 +32,7 @@ fn on_each_build(test: impl Fn(&Gpu)) {
     for (name, gpu) in builds {
         println!("on the {name} build");
         cust::context::CurrentContext::set_current(&gpu.context).unwrap();
-        let is_emulated = gpu.context.device().is_emulated();
-        let _checks = is_emulated.then(|| cust::emulator::set("WARPSMITH_CHECK", "all").unwrap());
+        let _checks = test_support::all_checks(gpu.context.device());
         test(gpu);
     }
 }

@@ -77,6 +77,11 @@ impl Platform {
             let keys = BOARDS.each_ref().map(|board| board.key).join(", ");
             error!(InvalidValue, "WARPSMITH_BOARD: `{key}` is not a known board; use one of {keys}")
         })?;
+        let name = "WARPSMITH_PROCESSORS";
+        let board = match variable(name).map(|text| number::<u16>(name, &text, 1)).transpose()? {
+            Some(count) => Box::leak(Box::new(Board { processors: count.into(), ..*board })),
+            None => board,
+        };
         let name = "WARPSMITH_DEVICES";
         let devices = variable(name).map_or(Ok(1), |text| number(name, &text, 1))?;
         ensure!(devices <= MAX_DEVICES, InvalidValue, "{name}: at most {MAX_DEVICES} devices");

@@ -32,12 +32,16 @@
 )]
 
 extern crate alloc;
+// For the attributes, whose expansions name this crate.
+#[cfg(target_os = "cuda")]
+extern crate self as cuda_std;
 #[cfg(not(target_os = "cuda"))]
 extern crate std;
 
 #[macro_use]
 mod assembly;
 
+pub mod async_copy;
 pub mod atomic;
 pub mod block;
 pub mod device_launch;
@@ -49,6 +53,7 @@ pub mod misc;
 pub mod ptr;
 pub mod shared;
 pub mod surface;
+pub mod tensor;
 pub mod texture;
 pub mod thread;
 pub mod view;

@@ -15,6 +15,16 @@ pub fn dynamic_shared_mem<T>() -> *mut T {
     __warpsmith_dynamic_shared().cast()
 }
 
+/// The address within shared memory of what `pointer` leads to, for inline PTX.
+#[cfg(target_os = "cuda")]
+#[inline(always)]
+pub(crate) fn address<T>(pointer: *const T) -> u32 {
+    unsafe extern "C" {
+        safe fn __warpsmith_shared_address(pointer: *const u8) -> u32;
+    }
+    __warpsmith_shared_address(pointer.cast())
+}
+
 /// An uninitialised array in shared memory, as a `*mut T`.
 ///
 /// Unlike a static, it can be sized by generic parameters. Each use of the macro, in each instance

@@ -16,20 +16,31 @@ use crate::safe::Form;
 #[derive(Default)]
 pub struct Options {
     max_threads: Option<Expr>,
-    min_blocks: Option<Expr>,
+    pub min_blocks: Option<Expr>,
+    pub shared_bytes: Option<Expr>,
+    is_typed: bool,
     pub form: Form,
 }
 
 impl Options {
     pub fn parse(&mut self, option: &ParseNestedMeta) -> Result<()> {
-        if !option.path.is_ident("launch_bounds") {
-            return self.form.parse(option);
-        }
-        let bounds;
-        syn::parenthesized!(bounds in option.input);
-        self.max_threads = Some(bounds.parse()?);
-        if bounds.parse::<Option<Token![,]>>()?.is_some() && !bounds.is_empty() {
-            self.min_blocks = Some(bounds.parse()?);
+        let name = option.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let slot = match &*name {
+            "launch_bounds" => &mut self.max_threads,
+            "min_blocks" => &mut self.min_blocks,
+            "shared_bytes" => &mut self.shared_bytes,
+            "typed" => {
+                self.is_typed = true;
+                return Ok(());
+            }
+            _ => return self.form.parse(option),
+        };
+        let values;
+        syn::parenthesized!(values in option.input);
+        *slot = Some(values.parse()?);
+        let has_more = values.parse::<Option<Token![,]>>()?.is_some() && !values.is_empty();
+        if has_more && name == "launch_bounds" {
+            self.min_blocks = Some(values.parse()?);
         }
         Ok(())
     }
@@ -43,8 +54,8 @@ pub struct Param {
 pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
     check(options, &function.sig)?;
     crate::unroll::rewrite(&mut function)?;
-    if function.sig.unsafety.is_none() {
-        return crate::safe::expand(&options.form, function);
+    if function.sig.unsafety.is_none() || options.is_typed {
+        return crate::safe::expand(options, function);
     }
     let params = params(&function.sig, "'_")?;
     let ident = &function.sig.ident;
@@ -104,22 +115,30 @@ fn check(options: &Options, signature: &Signature) -> Result<()> {
     let generic = signature.generics.params.iter().find(|param| !is_lifetime(param));
     let returns = matches!(&signature.output, ReturnType::Type(_, ty) if **ty != parse_quote!(()));
     let is_reduction = matches!(options.form, Form::Reduce { .. });
+    let is_typed = signature.unsafety.is_none() || options.is_typed;
     if let Some(token) = &signature.asyncness {
         refuse(token, "a kernel cannot be `async`")
     } else if let (Some(token), Form::ForEach | Form::Reduce { .. }) =
         (&signature.unsafety, &options.form)
     {
         refuse(token, "a parallel loop or a reduction is a safe `fn`; remove `unsafe`")
-    } else if let (Some(_), Some(param)) = (&signature.unsafety, generic) {
+    } else if let (false, Some(param)) = (is_typed, generic) {
         refuse(
             param,
-            "only a safe kernel can be generic; remove `unsafe`, or write one kernel for each type",
+            "a kernel that is launched by name cannot be generic; remove `unsafe`, or write `#[kernel(typed)]`",
         )
-    } else if let (None, Some(bound)) = (&signature.unsafety, &options.max_threads) {
+    } else if let (true, Some(bound)) = (is_typed, &options.max_threads) {
         refuse(
             bound,
-            "a safe kernel declares its block by a parameter, such as `block: Block<256>`",
+            "a safe or `typed` kernel declares its block by a parameter, such as `block: Block<256>`",
         )
+    } else if let (false, Some(bytes)) = (options.is_typed, &options.shared_bytes) {
+        refuse(bytes, "`shared_bytes` is for a `typed` kernel; others get theirs from the launch")
+    } else if let (false, Some(count), None) = (is_typed, &options.min_blocks, &options.max_threads)
+    {
+        refuse(count, "this needs the block's size too: `launch_bounds(threads, blocks)`")
+    } else if options.is_typed && signature.unsafety.is_none() {
+        refuse(&signature.ident, "a safe kernel always has a typed launcher; remove `typed`")
     } else if returns && !is_reduction {
         refuse(&signature.output, "a kernel returns nothing; write the result to an output")
     } else if !returns && is_reduction {

@@ -36,6 +36,14 @@ use syn::parse_macro_input;
 ///
 /// `#[kernel(launch_bounds(256))]` promises blocks of at most 256 threads, and
 /// `launch_bounds(256, 4)` also asks for few enough registers to fit four on a multiprocessor.
+///
+/// `#[kernel(typed)]` gives an `unsafe fn` the parameters, generics and launcher of a safe kernel,
+/// and calling that launcher is `unsafe`. Its barriers are not proved. It may also take `*mut [T]`,
+/// a whole output, and `shared_bytes(N)` gives each block that much dynamic shared memory.
+///
+/// # Any kernel
+///
+/// `min_blocks(4)` is the second launch bound of a kernel whose block is a parameter.
 /// Loops in the body may have `#[unroll]`; see [`macro@unroll_hints`].
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {

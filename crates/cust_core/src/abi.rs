@@ -29,6 +29,8 @@ pub mod marker {
     pub const SAME_IN_WARP: &str = "__warpsmith_same_in_warp";
     /// `() -> *mut u8`: the start of dynamic shared memory.
     pub const DYNAMIC_SHARED: &str = "__warpsmith_dynamic_shared";
+    /// `(pointer) -> u32`: the address within shared memory, for inline PTX.
+    pub const SHARED_ADDRESS: &str = "__warpsmith_shared_address";
     /// `(pointer) -> pointer`: atomic operations on the result concern one block only.
     pub const BLOCK_SCOPE: &str = "__warpsmith_block_scope";
     /// `(pointer) -> pointer`: atomic operations on the result concern one device only.
@@ -84,24 +86,44 @@ pub struct KernelDescriptor {
     pub safe: SafeDescriptor,
 }
 
-/// What only a safe kernel has.
+/// What only a kernel with a typed launcher has.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct SafeDescriptor {
-    /// 1 or 2; 0 for an `unsafe` kernel.
+    /// 1 or 2; 0 for a kernel that is launched by name.
     pub grid_rank: usize,
     /// Rows, then columns.
     pub block: [usize; 2],
     pub source: Fingerprint,
     pub layout: Fingerprint,
+    /// 1 or 0.
+    pub is_unsafe: usize,
+    pub shared_bytes: usize,
 }
 
 impl SafeDescriptor {
-    pub const NONE: Self =
-        Self { grid_rank: 0, block: [0; 2], source: Fingerprint(0), layout: Fingerprint(0) };
+    pub const NONE: Self = Self {
+        grid_rank: 0,
+        block: [0; 2],
+        source: Fingerprint(0),
+        layout: Fingerprint(0),
+        is_unsafe: 0,
+        shared_bytes: 0,
+    };
 
-    pub const fn new(Signature { source, layout, shape, .. }: Signature) -> Self {
-        Self { grid_rank: 1 + shape.is_2d as usize, block: shape.block(), source, layout }
+    pub const fn new(
+        Signature { source, layout, shape, .. }: Signature,
+        is_unsafe: bool,
+        shared_bytes: usize,
+    ) -> Self {
+        Self {
+            grid_rank: 1 + shape.is_2d as usize,
+            block: shape.block(),
+            source,
+            layout,
+            is_unsafe: is_unsafe as usize,
+            shared_bytes,
+        }
     }
 }
 
@@ -152,6 +174,8 @@ pub enum ParamClass {
     Slice,
     /// A slice of memory that nothing writes while the kernel runs.
     FrozenSlice,
+    /// Bytes that the hardware reads where the launch put them, so they must never be copied.
+    InPlace,
 }
 
 impl ParamClass {
@@ -164,6 +188,7 @@ impl ParamClass {
             4 => Self::FrozenPointer,
             5 => Self::Slice,
             6 => Self::FrozenSlice,
+            7 => Self::InPlace,
             _ => return None,
         })
     }

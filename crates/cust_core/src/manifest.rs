@@ -46,7 +46,7 @@ pub struct Kernel {
     /// The most threads a block may have, if the kernel declares it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_threads: Option<u32>,
-    /// Absent for an `unsafe` kernel.
+    /// Absent for a kernel that has no typed launcher.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub safe: Option<SafeKernel>,
 }
@@ -62,6 +62,12 @@ pub struct SafeKernel {
     pub layout: u64,
     /// Whether a thread that panics just exits, which leaves the context usable.
     pub survives_panic: bool,
+    /// Whether it is a `typed` `unsafe fn`, of which nothing was proved.
+    #[serde(default)]
+    pub is_unsafe: bool,
+    /// The dynamic shared memory that each block must get.
+    #[serde(default)]
+    pub shared_bytes: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -26,10 +26,7 @@ fn on_each_build(test: impl Fn(&Gpu) -> Result) {
     for (name, gpu) in ["release", "dev"].into_iter().zip(&*BUILDS) {
         println!("on the {name} build");
         let gpu = gpu.lock().unwrap_or_else(PoisonError::into_inner);
-        let _checks = gpu
-            .device()
-            .is_emulated()
-            .then(|| cust::emulator::set("WARPSMITH_CHECK", "all").unwrap());
+        let _checks = test_support::all_checks(gpu.device());
         test(&gpu).and_then(|()| gpu.synchronize()).unwrap();
     }
 }

@@ -11,6 +11,7 @@ mod launch;
 mod memory;
 mod module;
 mod stream;
+mod tensor_map;
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -80,6 +81,7 @@ const TABLES: &[&[Entry]] = &[
     memory::ENTRIES,
     module::ENTRIES,
     stream::ENTRIES,
+    tensor_map::ENTRIES,
     &[Entry {
         names: &[("warpsmithEmulatorTakeReport", 0)],
         address: warpsmithEmulatorTakeReport as _,

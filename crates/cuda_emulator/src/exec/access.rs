@@ -47,7 +47,7 @@ impl Group {
 
     /// A buffer's flags must stay true even through launches that do not check them.
     #[inline(always)]
-    fn mark_written(&self, size: u32) {
+    pub fn mark_written(&self, size: u32) {
         if let Some(buffer) = self.region.allocation().filter(|buffer| buffer.written.is_some()) {
             let start = self.region.start - buffer.address;
             lanes(self.lanes).for_each(|lane| {
@@ -259,7 +259,7 @@ impl Executor<'_, '_> {
         )
     }
 
-    fn observe(
+    pub fn observe(
         &mut self,
         group: &Group,
         verb: Verb,
@@ -331,48 +331,5 @@ impl Executor<'_, '_> {
         if scope != Scope::Block {
             atomic::fence(SeqCst);
         }
-    }
-
-    /// Where one lane's access of `size` bytes at a generic address lies, for a builtin.
-    fn host_pointer(
-        &mut self,
-        lane: usize,
-        address: u64,
-        size: u32,
-        verb: Verb,
-    ) -> Result<*mut u8> {
-        let attempt = Attempt { space: Space::Generic, address, size, lane, verb };
-        let (region, offset) = self.resolve(attempt, self.at.pc as usize)?;
-        if verb == Verb::Write {
-            region.allocation().inspect(|allocation| allocation.mark_written(offset, size.into()));
-        }
-        Ok(region.host.wrapping_add(offset as usize + lane * region.stride as usize))
-    }
-
-    /// Reads an integer of 1, 2, 4 or 8 bytes.
-    pub fn read_integer(&mut self, lane: usize, address: u64, size: u32) -> Result<u64> {
-        let (source, mut bytes) = (self.host_pointer(lane, address, size, Verb::Read)?, [0; 8]);
-        // SAFETY: the access was just checked.
-        unsafe { source.copy_to(bytes[..size as usize].as_mut_ptr(), size as usize) };
-        Ok(u64::from_le_bytes(bytes))
-    }
-
-    pub fn write_u64(&mut self, lane: usize, address: u64, value: u64) -> Result {
-        let target = self.host_pointer(lane, address, 8, Verb::Write)?;
-        // SAFETY: the access was just checked.
-        unsafe { target.cast::<u64>().write(value) };
-        Ok(())
-    }
-
-    /// Reads a C string of at most `limit` bytes.
-    pub fn read_text(&mut self, lane: usize, address: u64, limit: usize) -> Result<Vec<u8>> {
-        let mut text = Vec::new();
-        while text.len() < limit {
-            match self.read_integer(lane, address.wrapping_add(text.len() as u64), 1)? {
-                0 => break,
-                byte => text.push(byte as u8),
-            }
-        }
-        Ok(text)
     }
 }

@@ -142,6 +142,8 @@ impl<'a, 'g> Executor<'a, 'g> {
                 Op::Atomic(atomic) => self.atomic(atomic)?,
                 Op::Fence(scope) => self.fence(*scope),
                 Op::Image(access) => self.access_image(access)?,
+                Op::Product(product) => self.multiply(product)?,
+                Op::AsyncCopy(copy) => self.copy_async(copy)?,
                 Op::Sleep => self.polls += 1,
                 Op::Barrier(barrier) => {
                     return self.arrive(barrier).map(|it| Some(Pause::Barrier(it)));

@@ -2,6 +2,7 @@
 //! warp each instruction on all the lanes that have reached it (`interpreter`).
 
 mod access;
+mod async_copy;
 mod barrier;
 mod block;
 mod builtin;
@@ -13,8 +14,10 @@ mod device_runtime;
 mod grid;
 mod image;
 mod interpreter;
+mod lane_access;
 mod launch;
 mod printf;
+mod product;
 mod region;
 mod registers;
 mod report;

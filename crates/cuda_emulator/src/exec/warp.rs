@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::async_copy::Copies;
 use super::departure::NO_STORE;
 use super::registers::Registers;
 use crate::ir::{Body, LANES, Mask, Pc, Program, Slot};
@@ -62,12 +63,14 @@ pub struct Warp {
     pub polling_slices: u32,
     /// Where each lane last wrote memory that others can see.
     pub last_store: [Pc; LANES],
+    pub copies: Copies,
 }
 
 impl Warp {
     /// Puts `lanes` at the start of a kernel.
     pub fn start(&mut self, program: &Program, kernel: usize, lanes: Mask) {
         self.strands.clear();
+        self.copies.clear();
         self.free_frames.clear();
         self.free_frames.extend((0..self.frames.len() as u32).rev());
         (self.iterations, self.polling_slices, self.last_store) = (0, 0, [NO_STORE; LANES]);

@@ -21,10 +21,12 @@ mod lanes;
 mod op;
 mod source;
 mod special;
+mod tensor;
 
 pub use lanes::*;
 pub use op::*;
 pub use special::Special;
+pub use tensor::*;
 
 use crate::ptx::LaunchBounds;
 

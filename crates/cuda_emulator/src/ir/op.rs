@@ -1,6 +1,6 @@
 //! The operations, and what they operate on.
 
-use super::{Pc, ScalarFn, Span, Special, VectorFn};
+use super::{AsyncCopy, Pc, Product, ScalarFn, Span, Special, VectorFn};
 use crate::ptx::Type;
 
 /// A register or a constant. While a function is being lowered, a register's index only names
@@ -60,6 +60,8 @@ pub enum Op {
     Atomic(Box<Atomic>),
     Fence(Scope),
     Image(Box<ImageAccess>),
+    Product(Box<Product>),
+    AsyncCopy(Box<AsyncCopy>),
     /// Lets other threads run.
     Sleep,
     Barrier(Box<Barrier>),
@@ -294,6 +296,8 @@ impl Op {
                 let stores = matches!(access.kind, ImageAccessKind::Store(..));
                 each(&mut access.values, if stores { Read } else { Written });
             }
+            Self::Product(product) => product.visit_operands(visit),
+            Self::AsyncCopy(copy) => copy.visit_operands(visit),
             Self::Barrier(barrier) => {
                 each(one(&mut barrier.id), Read);
                 each(barrier.threads.as_mut_slice(), Read);

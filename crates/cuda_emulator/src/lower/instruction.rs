@@ -1,7 +1,9 @@
 //! The list of instructions, each with the function that lowers it.
 
 use super::builder::Builder;
-use super::{bitwise, call, compare, convert, float, image, integer, memory, moves, sync};
+use super::{
+    async_copy, bitwise, call, compare, convert, float, image, integer, memory, moves, sync, tensor,
+};
 use crate::ir::Op;
 use crate::ptx::{self, Result, Type, reject};
 
@@ -68,6 +70,12 @@ fn dispatch(b: &mut Builder, name: &str) -> Result<()> {
         "tex" => image::texture(b),
         "suld" | "sust" => image::surface(b, name),
         "txq" | "suq" => image::query(b),
+
+        "cp" => async_copy::copy(b),
+        "mbarrier" => async_copy::barrier(b),
+        "ldmatrix" => tensor::load_matrices(b),
+        "mma" => tensor::multiply(b),
+        "wgmma" => tensor::multiply_in_group(b),
 
         "membar" | "fence" => sync::fence(b, name),
         "bar" | "barrier" => sync::barrier(b, name),

@@ -1,6 +1,7 @@
 //! Turns parsed PTX into a [`crate::ir::Program`]. An instruction, modifier or type that is not
 //! handled here is an error at load.
 
+mod async_copy;
 mod bitwise;
 mod builder;
 mod call;
@@ -18,5 +19,6 @@ mod moves;
 mod operands;
 mod registers;
 mod sync;
+mod tensor;
 
 pub use link::link;

@@ -9,6 +9,11 @@ use crate::ptx::Type::{self, *};
 use crate::ptx::{Result, reject};
 
 pub fn fence(b: &mut Builder, name: &str) -> Result<()> {
+    // Here the copy engine sees memory as the threads do.
+    if b.take("proxy") {
+        b.take_any(&["global", "shared::cta", "shared::cluster"]);
+        return b.require(90).and(b.need_one_of(&[("async", ())]));
+    }
     let scope = if name == "membar" {
         b.need_one_of(&[SCOPES[0], ("gl", Scope::Device), SCOPES[3]])?
     } else {

@@ -6,6 +6,7 @@
 
 mod allocation;
 mod table;
+pub mod tensor_map;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -17,7 +17,7 @@ pub use special::FloatExt;
 pub use standard::GpuFloat;
 
 /// Lets the traits gain methods without breaking anyone.
-mod sealed {
+pub(crate) mod sealed {
     pub trait Sealed {}
 
     impl Sealed for f32 {}

@@ -39,7 +39,8 @@ impl Form {
             Self::Reduce { identity, combine }
         } else {
             return Err(option.error(
-                "expected `for_each`, `sum`, `reduce(identity, combine)` or `launch_bounds(threads)`",
+                "expected `for_each`, `sum`, `reduce(identity, combine)`, `typed`, \
+                 `launch_bounds(threads)`, `min_blocks(count)` or `shared_bytes(count)`",
             ));
         };
         Ok(())

@@ -12,9 +12,9 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, FnArg, GenericParam, Generics, ItemFn, Pat, Result, Visibility};
+use syn::{Attribute, FnArg, GenericParam, Generics, ItemFn, Pat, Result, TypeParam, Visibility};
 
-use crate::kernel::{as_written, params};
+use crate::kernel::{Options, as_written, params};
 
 struct Kernel {
     /// Takes every parameter, and runs once in each thread.
@@ -36,7 +36,8 @@ struct Param {
     as_parameter: TokenStream,
 }
 
-pub fn expand(form: &Form, mut function: ItemFn) -> Result<TokenStream> {
+pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
+    let form = &options.form;
     let visibility = std::mem::replace(&mut function.vis, Visibility::Inherited);
     let is_for_callers = |attribute: &Attribute| {
         ["doc", "deprecated"].iter().any(|name| attribute.path().is_ident(name))
@@ -46,9 +47,17 @@ pub fn expand(form: &Form, mut function: ItemFn) -> Result<TokenStream> {
     let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let conditions: TokenStream = conditions.map(ToTokens::to_token_stream).collect();
 
+    // A function cannot have defaults for its generic parameters, but an instance's name can.
+    let written_generics = function.sig.generics.clone();
+    function
+        .sig
+        .generics
+        .type_params_mut()
+        .for_each(|param| (param.eq_token, param.default) = (None, None));
+
     let kernel = Kernel::new(form.rewrite(&function)?)?;
     let (ident, body) = (&function.sig.ident, &kernel.body);
-    let (shim, descriptor) = (kernel.shim(), kernel.descriptor());
+    let (shim, descriptor) = (kernel.shim(), kernel.descriptor(options));
     let (generics, arguments, bounds) = kernel.generics.split_for_impl();
     let name = ident.unraw().to_string();
 
@@ -67,7 +76,7 @@ pub fn expand(form: &Form, mut function: ItemFn) -> Result<TokenStream> {
                 const DESCRIPTOR: ::cuda_std::__private::KernelDescriptor = #descriptor;
             }
         };
-        let marker = kernel.marker(&visibility);
+        let marker = kernel.marker(&visibility, &written_generics);
         (quote!(#conditions #marker), quote!(#ident #arguments), registration)
     };
     let launcher = kernel.launcher(form, &function, &marker_type);
@@ -116,14 +125,17 @@ impl Kernel {
     }
 
     /// The type that stands for an instance. It has the kernel's name, so that errors show that.
-    fn marker(&self, visibility: &Visibility) -> TokenStream {
+    fn marker(&self, visibility: &Visibility, written: &Generics) -> TokenStream {
         let ident = &self.body.sig.ident;
         let types = self.generics.type_params().map(|param| &param.ident);
-        let params = self.generics.params.iter().map(|param| match param {
-            GenericParam::Type(param) => param.ident.to_token_stream(),
-            other => other.to_token_stream(),
+        let params = written.params.iter().filter_map(|param| match param {
+            GenericParam::Type(TypeParam { ident, eq_token, default, .. }) => {
+                Some(quote!(#ident #eq_token #default))
+            }
+            GenericParam::Const(param) => Some(param.to_token_stream()),
+            GenericParam::Lifetime(_) => None,
         });
-        let doc = format!("Names an instance of the kernel [`{ident}()`].");
+        let doc = format!("Names an instance of the kernel `{ident}`.");
         quote! {
             #[doc = #doc]
             #[allow(non_camel_case_types, dead_code)]
@@ -166,6 +178,11 @@ impl Kernel {
         let raws: Vec<_> = (self.params.iter().enumerate())
             .map(|(index, param)| format_ident!("__{}_{index}", param.name))
             .collect();
+        let mut call = quote!(#ident #turbofish (#(#raws),*));
+        if self.body.sig.unsafety.is_some() {
+            // SAFETY: whoever called the launcher has vouched for the kernel's conditions.
+            call = quote!(unsafe { #call });
+        }
         quote! {
             #[allow(non_snake_case, clippy::missing_safety_doc, clippy::not_unsafe_ptr_arg_deref)]
             unsafe extern "C" fn __warpsmith_shim #generics (#(#raws: *const #params::Raw),*) #bounds {
@@ -173,12 +190,12 @@ impl Kernel {
                 let __thread = unsafe { ::cuda_std::__private::this_thread(const { #shape }) };
                 // SAFETY: the entry point passes the arguments of a typed launch, once a thread.
                 #(let #raws = unsafe { #params::enter(::cuda_std::__private::borrow(&#raws), __thread) };)*
-                #ident #turbofish (#(#raws),*)
+                #call
             }
         }
     }
 
-    fn descriptor(&self) -> TokenStream {
+    fn descriptor(&self, options: &Options) -> TokenStream {
         let (ident, name, signature) = (&self.body.sig.ident, self.name(), self.signature());
         let (_, arguments, _) = self.generics.split_for_impl();
         let (turbofish, count) = (arguments.as_turbofish(), self.params.len());
@@ -187,6 +204,9 @@ impl Kernel {
         });
         let place =
             quote_spanned!(ident.span()=> line: ::core::line!(), column: ::core::column!(),);
+        let [min_blocks, shared_bytes] = [&options.min_blocks, &options.shared_bytes]
+            .map(|count| count.as_ref().map_or(quote!(0), ToTokens::to_token_stream));
+        let is_unsafe = self.body.sig.unsafety.is_some();
         quote! {
             ::cuda_std::__private::KernelDescriptor {
                 name: ::cuda_std::__private::Str::new(#name),
@@ -197,8 +217,8 @@ impl Kernel {
                 file: ::cuda_std::__private::Str::new(::core::file!()),
                 #place
                 max_threads: 0,
-                min_blocks: 0,
-                safe: ::cuda_std::__private::SafeDescriptor::new(#signature),
+                min_blocks: (#min_blocks) as u32,
+                safe: ::cuda_std::__private::SafeDescriptor::new(#signature, #is_unsafe, #shared_bytes),
             }
         }
     }
@@ -222,8 +242,9 @@ impl Kernel {
         let call = Ident::new("call", Span::mixed_site());
         let count = params.first().and_then(|param| param.binding.as_ref());
         let (result, finish) = form.result(&written.sig, marker, &call, count);
+        let unsafety = written.sig.unsafety;
         quote! {
-            fn #ident #generics (#(#inputs),*) -> #result #bounds {
+            #unsafety fn #ident #generics (#(#inputs),*) -> #result #bounds {
                 let #call = #arguments;
                 // SAFETY: signature and arguments come from one list of parameters.
                 let #call = unsafe { ::cuda_std::__private::Call::__new(const { #signature }, #call) };

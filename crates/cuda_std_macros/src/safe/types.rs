@@ -7,8 +7,18 @@ use syn::{
 };
 
 /// The views, whose lifetime is usually left out.
-const VIEWS: [&str; 8] =
-    ["In2", "Out", "Out2", "OutPlanes", "OutRow", "OutStrided", "OutSurface", "Sampler"];
+const VIEWS: [&str; 10] = [
+    "In2",
+    "InTiles",
+    "Out",
+    "Out2",
+    "OutPlanes",
+    "OutRow",
+    "OutStrided",
+    "OutSurface",
+    "OutTiles",
+    "Sampler",
+];
 
 pub fn takes_no_argument(ty: &Type) -> bool {
     match ty {

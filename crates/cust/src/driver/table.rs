@@ -3,6 +3,8 @@
 
 use std::ffi::{c_char, c_void};
 
+use cust_core::safe::TensorMap;
+
 use super::Status;
 use super::descriptors::{ArrayDescriptor, Copy3D, ResourceDescriptor, TextureDescriptor};
 use crate::sys::*;
@@ -156,6 +158,10 @@ driver_functions! {
     cuTexObjectDestroy(texture: CUtexObject);
     cuSurfObjectCreate(surface: *mut CUsurfObject, resource: *const ResourceDescriptor);
     cuSurfObjectDestroy(surface: CUsurfObject);
+
+    cuTensorMapEncodeTiled(map: *mut TensorMap, data_type: u32, rank: u32, start: CUdeviceptr,
+        sizes: *const u64, strides: *const u64, tile: *const u32, steps: *const u32,
+        interleave: u32, swizzle: u32, l2_promotion: u32, fill: u32);
 
     cuStreamCreateWithPriority(stream: *mut CUstream, flags: u32, priority: i32);
     cuStreamDestroy_v2(stream: CUstream);

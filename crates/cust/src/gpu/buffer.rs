@@ -54,6 +54,16 @@ impl Gpu {
     }
 
     fn allocate<T, Place>(&self, kind: Kind, len: usize) -> Result<Buffer<T, Place>> {
+        super::graph::refuse_while_recording("allocating")?;
+        self.allocate_at_once(kind, len)
+    }
+
+    /// Uninitialised, and also while a graph is recorded.
+    pub(super) fn allocate_at_once<T, Place>(
+        &self,
+        kind: Kind,
+        len: usize,
+    ) -> Result<Buffer<T, Place>> {
         let (storage, start) = Storage::allocate::<T>(&self.shared, kind, len)?;
         lock(&storage.pending).writer = self.lane;
         Ok(Buffer { storage, start, len, holds: PhantomData })
@@ -148,6 +158,12 @@ impl<T: Plain, Place> Buffer<T, Place> {
     /// A copy on the host; see [`Slice::to_vec`].
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.slice(..).to_vec()
+    }
+
+    /// A copy on the host of one value; see [`Slice::to_vec`]. Panics if it is out of bounds.
+    #[track_caller]
+    pub fn get(&self, index: usize) -> Result<T> {
+        Ok(self.slice(index..=index).to_vec()?[0])
     }
 
     /// A part, to read. Panics if the range is out of bounds.

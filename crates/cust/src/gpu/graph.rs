@@ -51,8 +51,14 @@ impl Gpu {
         refuse_while_recording("another recording")?;
         let (shared, stream, recording) =
             (self.shared.clone(), self.stream.clone(), Some(Mutex::default()));
-        let recorder =
-            Gpu { shared, stream, recording, lane: self.lane, partials: Mutex::default() };
+        let recorder = Gpu {
+            shared,
+            stream,
+            recording,
+            lane: self.lane,
+            partials: Mutex::default(),
+            scratch: self.scratch.clone(),
+        };
         IS_RECORDING.set(true);
         let end = EndRecording;
         work(&recorder)?;

@@ -25,8 +25,13 @@ pub struct Kernel {
     pub name: String,
     pub block: BlockSize,
     pub is_2d: bool,
+    pub shared_bytes: u32,
     /// How many blocks the device runs at once.
     pub resident_blocks: usize,
+}
+
+pub fn key(signature: Signature, instance: Fingerprint) -> [u64; 2] {
+    [signature.source.and(instance).0, signature.layout.0]
 }
 
 impl Kernels {
@@ -43,13 +48,17 @@ impl Kernels {
     }
 
     pub fn find(&mut self, signature: Signature, instance: Fingerprint) -> Result<Arc<Kernel>> {
-        let key = [signature.source.and(instance).0, signature.layout.0];
+        let key = key(signature, instance);
         if let Some(kernel) = self.found.get(&key) {
             return Ok(kernel.clone());
         }
         let kernel = Arc::new(self.prepare(signature.name, key)?);
         self.found.insert(key, kernel.clone());
         Ok(kernel)
+    }
+
+    pub fn has(&self, key: [u64; 2]) -> bool {
+        self.found.contains_key(&key) || self.all().any(|(.., it)| [it.source, it.layout] == key)
     }
 
     fn all(&self) -> impl Iterator<Item = (&Arc<Module>, &manifest::Kernel, SafeKernel)> {
@@ -67,13 +76,19 @@ impl Kernels {
             return Err(report.with(self.describe_mismatch(name, key[0])));
         };
         let block = BlockSize::xyz(safe.block[0], safe.block[1], safe.block[2]);
-        let resident =
-            as_report(|| module.get_function(&kernel.name)?.max_cooperative_blocks(block, 0))?;
+        let resident = as_report(|| {
+            let function = module.get_function(&kernel.name)?;
+            if safe.shared_bytes > 0 {
+                function.set_max_dynamic_shared_memory(safe.shared_bytes)?;
+            }
+            function.max_cooperative_blocks(block, safe.shared_bytes as usize)
+        })?;
         Ok(Kernel {
             module: module.clone(),
             name: kernel.name.clone(),
             block,
             is_2d: safe.grid_rank == 2,
+            shared_bytes: safe.shared_bytes,
             resident_blocks: resident.max(1) as usize,
         })
     }

@@ -9,9 +9,14 @@ mod graph;
 mod grid;
 mod image;
 mod kernels;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod library;
 mod reduce;
+mod scratch;
 mod storage;
 mod streams;
+mod tiles;
 mod view;
 mod work;
 
@@ -46,9 +51,21 @@ pub struct Gpu {
     recording: Option<Mutex<Vec<Step>>>,
     /// Room for the partial results of reductions.
     partials: Mutex<reduce::Room>,
+    /// Working memory for `cuda_algorithms`; a recorder has its parent's.
+    scratch: Arc<Mutex<Option<Buffer<u8>>>>,
 }
 
 impl Gpu {
+    /// The first device with no kernels yet, for [`load`](Self::load) or for `cuda_algorithms`.
+    pub fn new() -> Result<Self> {
+        Self::new_on(as_report(|| Device::get_device(0))?)
+    }
+
+    /// Like [`new`](Self::new), on `device`.
+    pub fn new_on(device: Device) -> Result<Self> {
+        Self::with_new_stream(Arc::new(Shared::new(as_report(|| Context::new(device))?)))
+    }
+
     /// Loads the PTX of a kernel crate on the first device.
     pub fn open(ptx: &str) -> Result<Self> {
         Self::open_on(as_report(|| Device::get_device(0))?, ptx)
@@ -56,8 +73,8 @@ impl Gpu {
 
     /// Loads the PTX of a kernel crate on `device`.
     pub fn open_on(device: Device, ptx: &str) -> Result<Self> {
-        let context = as_report(|| Context::new(device))?;
-        Self::with_module(as_report(|| Module::from_ptx(ptx, &[]))?).inspect(|_| drop(context))
+        let gpu = Self::new_on(device)?;
+        gpu.load(ptx).map(|()| gpu)
     }
 
     /// Takes over a module, such as one from [`Module::from_best_ptx`].
@@ -81,7 +98,14 @@ impl Gpu {
 
     fn with_new_stream(shared: Arc<Shared>) -> Result<Self> {
         let (lane, stream) = shared.open_lane()?;
-        Ok(Self { shared, lane, stream, recording: None, partials: Mutex::default() })
+        Ok(Self {
+            shared,
+            lane,
+            stream,
+            recording: None,
+            partials: Mutex::default(),
+            scratch: Arc::default(),
+        })
     }
 
     /// Queues a kernel, as in `gpu.launch(kernels::add(&a, &b, &mut sum))`.

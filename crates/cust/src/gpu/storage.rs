@@ -72,7 +72,6 @@ impl Drop for Allocation {
 impl Storage {
     /// Uninitialised room for `len` values, and its address.
     pub fn allocate<T>(shared: &Arc<Shared>, kind: Kind, len: usize) -> Result<(Arc<Self>, u64)> {
-        super::graph::refuse_while_recording("allocating")?;
         let new_event = || shared.in_context(|| Event::new(EventFlags::DISABLE_TIMING));
         let last_use = (kind == Kind::Pinned).then(new_event).transpose()?;
         let address = shared.in_context(|| registry::allocate::<T>(kind, len))?;

@@ -36,9 +36,9 @@ pub type SliceMut<'a, T> = Slice<'a, T, Writing>;
 #[derive(Clone, Copy)]
 pub struct Rows<'a, T, Access = Reading> {
     /// Starts at the first row.
-    first: Slice<'a, T, Access>,
+    pub(super) first: Slice<'a, T, Access>,
     rows: usize,
-    pitch: usize,
+    pub(super) pitch: usize,
 }
 
 /// Rows of a buffer's values, to write.
@@ -100,6 +100,14 @@ impl<'a, T: Plain, Access> Slice<'a, T, Access> {
         }
     }
 
+    /// # Safety
+    ///
+    /// The borrow must cover `len` values after aligning, each written before it is read.
+    pub(super) unsafe fn aligned_as<U>(self, len: usize) -> Slice<'a, U, Access> {
+        let start = self.start.next_multiple_of(align_of::<U>() as u64);
+        Slice { storage: self.storage, start, len, writes: self.writes, borrow: PhantomData }
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.len * size_of::<T>()
     }
@@ -142,19 +150,17 @@ impl<'a, T: Plain> SliceMut<'a, T> {
     pub fn reborrow(&mut self) -> SliceMut<'_, T> {
         self.part(0..self.len)
     }
-
-    /// # Safety
-    ///
-    /// There must be room for `len` values after aligning, each written before it is read.
-    pub(super) unsafe fn aligned_as<U>(self, len: usize) -> SliceMut<'a, U> {
-        let start = self.start.next_multiple_of(align_of::<U>() as u64);
-        Slice { storage: self.storage, start, len, writes: true, borrow: PhantomData }
-    }
 }
 
 impl<'a, T> From<SliceMut<'a, T>> for Slice<'a, T> {
     fn from(Slice { storage, start, len, .. }: SliceMut<'a, T>) -> Self {
         Self { storage, start, len, writes: false, borrow: PhantomData }
+    }
+}
+
+impl<'a, T> From<RowsMut<'a, T>> for Rows<'a, T> {
+    fn from(Rows { first, rows, pitch }: RowsMut<'a, T>) -> Self {
+        Self { first: first.into(), rows, pitch }
     }
 }
 

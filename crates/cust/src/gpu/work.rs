@@ -81,7 +81,13 @@ impl Work {
                         (POINTERS.take(), arguments.bytes.as_ptr().cast_mut());
                     pointers.clear();
                     pointers.extend(arguments.starts.iter().map(|&start| base.add(start).cast()));
-                    let result = stream.launch(&function, grid, kernel.block, 0, &pointers);
+                    let result = stream.launch(
+                        &function,
+                        grid,
+                        kernel.block,
+                        kernel.shared_bytes,
+                        &pointers,
+                    );
                     POINTERS.set(pointers);
                     result
                 }

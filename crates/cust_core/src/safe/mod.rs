@@ -14,4 +14,4 @@ pub use call::{
 };
 pub use constant::Constant;
 pub use fingerprint::Fingerprint;
-pub use parameter::{Cover, Element, Parameter, RawRows, RawSlice, Shape, Thread, kind};
+pub use parameter::{Cover, Element, Parameter, RawRows, RawSlice, Shape, TensorMap, Thread, kind};

@@ -15,6 +15,8 @@ pub mod kind {
     pub struct OutputRows<T>(PhantomData<T>);
     pub struct Texture<T>(PhantomData<T>);
     pub struct Surface<T>(PhantomData<T>);
+    pub struct InputTiles<T, const H: usize, const W: usize>(PhantomData<T>);
+    pub struct OutputTiles<T, const H: usize, const W: usize>(PhantomData<T>);
     pub struct Count;
     pub struct Nothing;
 }
@@ -34,6 +36,16 @@ pub struct RawRows<T> {
     pub rows: usize,
     pub cols: usize,
     pub pitch: usize,
+}
+
+/// The driver's description of rows for the copy engine, a `CUtensorMap`.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct TensorMap(pub [u64; 16]);
+
+impl TensorMap {
+    /// Tiles whose rows have this many bytes are swizzled in shared memory.
+    pub const SWIZZLED_ROW: usize = 128;
 }
 
 /// What one argument asks of the grid.
@@ -214,5 +226,19 @@ unsafe impl<T: Element> Parameter for &[T] {
     unsafe fn enter(raw: &Self::Raw, _: Thread) -> &[T] {
         // SAFETY: the host keeps these elements for the launch.
         unsafe { core::slice::from_raw_parts(raw.start.cast(), raw.len) }
+    }
+}
+
+// SAFETY: a raw pointer gives no access by itself.
+unsafe impl<T: Plain> Parameter for *mut [T] {
+    type Kind = kind::Output<T>;
+    type Raw = RawSlice<T>;
+    type During<'k> = Self;
+    const CLASS: ParamClass = ParamClass::Slice;
+    const LAYOUT: Fingerprint = T::LAYOUT.text("*mut");
+
+    #[inline(always)]
+    unsafe fn enter(raw: &Self::Raw, _: Thread) -> Self {
+        core::ptr::slice_from_raw_parts_mut(raw.start, raw.len)
     }
 }

@@ -90,6 +90,10 @@ impl Value {
 
     /// Sets a `"key"="value"` attribute of a function.
     pub fn set_property(self, key: &str, value: &str) {
+        self.add_property(Place::Function, key, value);
+    }
+
+    pub fn add_property(self, place: Place, key: &str, value: &str) {
         let attribute = llvm!(core::LLVMCreateStringAttribute(
             context(),
             key.as_ptr().cast(),
@@ -97,7 +101,7 @@ impl Value {
             value.as_ptr().cast(),
             value.len() as u32,
         ));
-        self.attach(Place::Function, attribute);
+        self.attach(place, attribute);
     }
 
     pub fn property(self, key: &str) -> Option<String> {

@@ -59,12 +59,16 @@ const REQUIREMENTS: &[(&str, u32, PtxVersion)] = &[
     ("cp.async", 80, PtxVersion(7, 0)),
     ("cp.async.bulk", 90, PtxVersion(8, 0)),
     ("mbarrier", 80, PtxVersion(7, 0)),
+    ("mbarrier.parity", 80, PtxVersion(7, 1)),
     ("mbarrier.try_wait", 90, PtxVersion(7, 8)),
     ("mbarrier.expect_tx", 90, PtxVersion(8, 0)),
     ("wgmma", 90, PtxVersion(8, 0)),
     ("setmaxnreg", 90, PtxVersion(8, 0)),
     ("griddepcontrol", 90, PtxVersion(7, 8)),
 ];
+
+/// No other architecture has this, not even a later one.
+const HOPPER_ONLY: &str = "wgmma";
 
 const FIRST_WITH_PACKED_POINTERS: PtxVersion = PtxVersion(7, 1);
 
@@ -91,7 +95,14 @@ pub fn run(unit: &mut Unit) -> Outcome {
             let needs = REQUIREMENTS.iter().filter(|(pattern, ..)| matches(opcode, pattern));
             let (capability, version) = needs
                 .fold((0, PtxVersion(0, 0)), |(sm, ptx), need| (sm.max(need.1), ptx.max(need.2)));
-            let error = if capability > target.capability {
+            let error = if matches(opcode, HOPPER_ONLY) && target.name != "sm_90a" {
+                let message =
+                    format!("`{opcode}` needs sm_90a, and this build is for {}", target.name);
+                Some(Diagnostic::new(message).help(
+                    "build with `--arch sm_90a`, or keep this code behind \
+                     `#[cfg(target_feature = \"compute_90a\")]`",
+                ))
+            } else if capability > target.capability {
                 let message = format!(
                     "`{opcode}` needs sm_{capability}, and this build is for {}",
                     target.name

@@ -119,6 +119,10 @@ fn read_safe(image: &Image) -> Option<SafeKernel> {
         source: field(offset_of!(SafeDescriptor, source))?,
         layout: field(offset_of!(SafeDescriptor, layout))?,
         survives_panic: false,
+        is_unsafe: field(offset_of!(SafeDescriptor, is_unsafe))? != 0,
+        shared_bytes: field(offset_of!(SafeDescriptor, shared_bytes))?
+            .try_into()
+            .unwrap_or(u32::MAX),
     })
 }
 
@@ -181,7 +185,9 @@ fn launch_params(param: &RustParam) -> Vec<Param> {
     };
     match param.class {
         _ if param.size == 0 => vec![],
-        ParamClass::Bytes => vec![part(ParamKind::Bytes, param.size, param.align)],
+        ParamClass::Bytes | ParamClass::InPlace => {
+            vec![part(ParamKind::Bytes, param.size, param.align)]
+        }
         ParamClass::Integer => vec![part(ParamKind::Integer, param.size, param.size)],
         ParamClass::Float => vec![part(ParamKind::Float, param.size, param.size)],
         ParamClass::Pointer | ParamClass::FrozenPointer => vec![part(ParamKind::Pointer, 8, 8)],
@@ -232,12 +238,15 @@ fn build_entry(kernel: &Described, module: &Module) -> Value {
     for (param, shim_param) in kernel.params.iter().zip(kernel.shim.params()) {
         let content = Type::bytes(param.size.into());
         let parts = launch_params(param);
-        if param.class == ParamClass::Bytes && param.size != 0 {
+        if matches!(param.class, ParamClass::Bytes | ParamClass::InPlace) && param.size != 0 {
             let (index, argument) = arguments.next().expect("one argument for each part");
             entry.add_type_attribute(Place::Param(index), "byval", content);
             entry.add_number_attribute(Place::Param(index), "align", param.align.into());
             // So that a copy which is only read, even by a computed index, needs no stack.
             mark_frozen(entry, index);
+            if param.class == ParamClass::InPlace {
+                entry.add_property(Place::Param(index), "nvvm.grid_constant", "");
+            }
             shim_param.replace_uses_with(argument);
             continue;
         }

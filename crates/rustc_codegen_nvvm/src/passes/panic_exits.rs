@@ -17,7 +17,8 @@ use crate::ir::{Block, Builder, Opcode, Predicate, Type, Value};
 use crate::unit::Unit;
 
 pub fn decide(unit: &mut Unit) -> Outcome {
-    let kernels = unit.safe_kernels();
+    let mut kernels = unit.safe_kernels();
+    kernels.retain(|&(_, entry)| !unit.is_unsafe(entry));
     if kernels.is_empty() || unit.options.panics == Panics::Trap {
         return Ok(());
     }

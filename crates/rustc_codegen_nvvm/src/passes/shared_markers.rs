@@ -6,7 +6,7 @@
 use cust_core::abi::marker;
 
 use crate::diagnostic::Outcome;
-use crate::ir::{Space, Type, Value};
+use crate::ir::{Builder, Opcode, Space, Type, Value};
 use crate::unit::Unit;
 
 const DYNAMIC_ALIGNMENT: u32 = 16;
@@ -22,6 +22,11 @@ pub fn run(unit: &mut Unit) -> Outcome {
         let variable = unit.module.add_variable("dynamic_shared", Type::bytes(0), Space::Shared);
         variable.set_alignment(DYNAMIC_ALIGNMENT);
         calls.into_iter().for_each(|call| call.replace_with(variable.to_generic()));
+    }
+    for call in unit.module.calls_of(marker::SHARED_ADDRESS) {
+        let (builder, shared) = (Builder::before(call), Type::pointer_in(Space::Shared));
+        let pointer = builder.cast(Opcode::LLVMAddrSpaceCast, call.operand(0), shared);
+        call.replace_with(builder.cast(Opcode::LLVMPtrToInt, pointer, Type::int(32)));
     }
     Ok(())
 }

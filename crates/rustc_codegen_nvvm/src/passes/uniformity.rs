@@ -100,6 +100,9 @@ impl Calls {
         if !leading.is_empty() {
             return Ok(leading);
         }
+        if unit.is_unsafe(kernel) {
+            return Ok(Vec::new());
+        }
         let flow = LiveFlow::new(kernel);
         let Some(refusal) =
             [Group::Block, Group::Warp].into_iter().find_map(|it| check(kernel, &flow, it, unit))

@@ -20,9 +20,13 @@ const REGISTERS_AT_FULL_OCCUPANCY: usize = 32;
 /// Leaves ptxas the rest for addresses and for loads in flight.
 const LEAN_WORDS: usize = 20;
 
-pub fn add(kernel: Value, module: &Module) {
+/// A kernel that `is_hand_tuned` is left alone unless a check of it depends on a length.
+pub fn add(kernel: Value, is_hand_tuned: bool, module: &Module) {
     let mut ranges = Ranges::of_kernel(kernel);
     let Checks { proved, mut needs, .. } = Checks::prove(&mut ranges);
+    if is_hand_tuned && needs.at_least_zero.is_empty() {
+        return;
+    }
     let aligned = alignment::find(kernel, &mut ranges, module);
     let places = proved.iter().map(|check| check.block).chain(aligned.saved_accesses());
     let worth = |block| if ranges.is_in_loop(block) { WORTHWHILE } else { 1 };

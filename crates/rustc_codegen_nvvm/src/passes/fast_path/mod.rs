@@ -28,7 +28,7 @@ pub fn for_kernels(unit: &mut Unit) -> Outcome {
     for kernel in unit.module.kernels().into_iter().filter(|_| unit.options.optimize) {
         kernel.run_portable(&prepare);
         if kernel.instructions().len() <= MAX_INSTRUCTIONS {
-            kernel_version::add(kernel, &unit.module);
+            kernel_version::add(kernel, unit.is_unsafe(kernel), &unit.module);
         }
     }
     Ok(())

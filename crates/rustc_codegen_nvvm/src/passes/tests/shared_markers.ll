@@ -16,3 +16,10 @@ define ptr @dynamic() {
   %start = call ptr @__warpsmith_dynamic_shared()
   ret ptr %start
 }
+
+declare i32 @__warpsmith_shared_address(ptr)
+
+define i32 @for_inline_ptx(ptr %tile) {
+  %address = call i32 @__warpsmith_shared_address(ptr %tile)
+  ret i32 %address
+}

@@ -1,0 +1,58 @@
+//! Builds the ready kernels, and packs each as a module of its own, so that the driver compiles
+//! only those that a program uses.
+
+mod package;
+mod split;
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, fs};
+
+use cuda_builder::{CudaBuilder, NvvmArch};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Each part's feature, the oldest architecture for it, and the `cfg` that says it is there.
+const PARTS: [(&str, NvvmArch, Option<&str>); 3] = [
+    ("ready", NvvmArch::Compute53, None),
+    ("ready-mma", NvvmArch::Compute80, Some("has_mma")),
+    ("ready-wgmma", NvvmArch::Compute90a, Some("has_wgmma")),
+];
+
+fn main() -> ExitCode {
+    // SAFETY: no other thread runs. Our tests assemble these kernels, so users need not wait for it.
+    unsafe { env::set_var("WARPSMITH_PTXAS", "none") };
+    let Err(error) = build() else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}
+
+fn build() -> Result<()> {
+    println!("cargo:rustc-check-cfg=cfg(has_mma, has_wgmma)");
+    // A build for one board names its architecture, and the builder then uses no other.
+    let only = env::var("WARPSMITH_ARCH").ok().and_then(|name| name.parse::<NvvmArch>().ok());
+    let (folder, mut modules) = (package::write()?, BTreeMap::new());
+    for (feature, arch, cfg) in PARTS {
+        if let Some(cfg) = cfg {
+            if only.is_some_and(|only| !only.all_target_features().contains(&arch)) {
+                continue;
+            }
+            println!("cargo:rustc-cfg={cfg}");
+        }
+        let ptx =
+            CudaBuilder::new(&folder).arch(arch).build_args(&["--features", feature]).build()?;
+        modules.extend(split::by_kernel(&fs::read_to_string(ptx)?)?);
+    }
+
+    let (mut packed, mut index) = (Vec::new(), String::from("[\n"));
+    for (key, ptx) in modules {
+        let start = packed.len();
+        packed.extend(miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 1));
+        index += &format!("({key:?}, {start}..{}),\n", packed.len());
+    }
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);
+    fs::write(out.join("modules.deflate"), packed)?;
+    Ok(fs::write(out.join("index.rs"), index + "]")?)
+}

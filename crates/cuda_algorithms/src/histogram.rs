@@ -1,0 +1,31 @@
+//! Counting elements by bin.
+
+use cuda_algorithms_kernels::kernels::{self, plan};
+use cuda_algorithms_kernels::{Bin, Function};
+use cust::Gpu;
+use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
+
+use crate::launch::{counting_blocks, launch};
+
+/// Sets each of `counts` to the number of elements for which `bin_of` gives its index. An element
+/// with no bin, or one past the end of `counts`, is not counted.
+///
+/// For bytes, `bin_of` is [`Itself`](crate::Itself). Up to 8,223 bins are counted in shared memory.
+pub fn histogram<'a, T: Plain, F: Function<T, Output: Bin>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    counts: impl Into<SliceMut<'a, u64>>,
+    bin_of: F,
+) -> Result
+where
+    kernels::histogram<T, F>: Listed<Crate>,
+{
+    let (input, mut counts) = (input.into(), counts.into());
+    gpu.clear(counts.reborrow())?;
+    if input.is_empty() {
+        return Ok(());
+    }
+    let threads = counting_blocks(gpu, input.len(), 3)? * plan::HISTOGRAM_THREADS;
+    // SAFETY: no block gets 2^32 elements.
+    launch(gpu, unsafe { kernels::histogram::<T, F>(input, bin_of, counts) }.threads(threads))
+}

@@ -1,0 +1,62 @@
+//! Launching a kernel that may be built in, and checking what the caller passed.
+
+use std::ops::Range;
+
+use cust::Gpu;
+use cust::device::DeviceAttribute;
+use cust::gpu::library::{self, invalid};
+use cust::gpu::{Arguments, Call, Listed, Result};
+
+static MODULES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/modules.deflate"));
+/// Sorted by each kernel's fingerprints.
+static INDEX: &[([u64; 2], Range<usize>)] = &include!(concat!(env!("OUT_DIR"), "/index.rs"));
+
+fn built_in(key: [u64; 2]) -> Option<String> {
+    let (_, range) = &INDEX[INDEX.binary_search_by_key(&key, |(key, _)| *key).ok()?];
+    String::from_utf8(miniz_oxide::inflate::decompress_to_vec(&MODULES[range.clone()]).ok()?).ok()
+}
+
+pub fn launch<K: Listed<Crate>, Crate>(gpu: &Gpu, call: Call<K, impl Arguments>) -> Result {
+    library::launch(gpu, call, built_in)
+}
+
+pub fn processors(gpu: &Gpu) -> Result<usize> {
+    Ok(library::attribute(gpu, DeviceAttribute::MultiprocessorCount)?.max(1))
+}
+
+/// Blocks for a kernel that counts in 32 bits: enough to fill the device, and for `len` elements.
+pub fn counting_blocks(gpu: &Gpu, len: usize, per_processor: usize) -> Result<usize> {
+    const WORTH_A_BLOCK: usize = 1 << 14;
+    Ok(len.div_ceil(WORTH_A_BLOCK).min(per_processor * processors(gpu)?).max(len.div_ceil(1 << 31)))
+}
+
+/// Refuses a call unless `what` has the length that it `needs`.
+pub fn check_len(call: &str, what: &str, has: usize, needs: usize) -> Result {
+    if has == needs {
+        return Ok(());
+    }
+    Err(invalid(call, format!("{what} must have {needs} elements, and has {has}")))
+}
+
+/// Refuses a call unless `what` is at least as long as it `needs`.
+pub fn check_room(call: &str, what: &str, has: usize, needs: usize) -> Result {
+    if has >= needs {
+        return Ok(());
+    }
+    Err(invalid(call, format!("{what} needs room for all {needs} elements, and has {has}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_built_in_module_has_one_kernel_and_loads() {
+        let gpu = Gpu::new().unwrap();
+        for (key, _) in INDEX {
+            let ptx = built_in(*key).unwrap();
+            assert_eq!(ptx.matches(".entry ").count(), 1);
+            gpu.load(&ptx).unwrap();
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! A function of each element.
+
+use cuda_algorithms_kernels::{Function, kernels};
+use cust::Gpu;
+use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
+
+use crate::launch::{check_len, launch};
+
+/// Sets each element of `output` to `function` of that of `input`.
+pub fn map<'a, T: Plain, F: Function<T, Output: Plain>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    output: impl Into<SliceMut<'a, F::Output>>,
+    function: F,
+) -> Result
+where
+    kernels::map<T, F>: Listed<Crate>,
+{
+    let (input, output) = (input.into(), output.into());
+    check_len("`map`", "the output", output.len(), input.len())?;
+    launch(gpu, kernels::map::<T, F>(input, function, output))
+}

@@ -1,0 +1,202 @@
+//! Combining all elements into one value.
+
+use std::ops::Mul;
+
+use cuda_algorithms_kernels::kernels::{self, plan};
+use cuda_algorithms_kernels::{Function, Itself, Operator, Sum};
+use cust::Gpu;
+use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
+
+use crate::launch::{check_len, launch, processors};
+use crate::scratch::{room, with_scratch};
+
+const BLOCKS_PER_PROCESSOR: usize = 16;
+
+/// Runs `round(earlier, partials, threads)` once or twice. The result goes to `result` or, if there
+/// is none, to the host.
+fn in_rounds<A: Plain>(
+    gpu: &Gpu,
+    len: usize,
+    result: Option<SliceMut<A>>,
+    round: impl Fn(Slice<A>, SliceMut<A>, usize) -> Result,
+) -> Result<Option<A>> {
+    let blocks = len.div_ceil(plan::REDUCE_TILE).clamp(1, BLOCKS_PER_PROCESSOR * processors(gpu)?);
+    with_scratch(gpu, &[room::<A>(blocks), room::<A>(1)], |mut scratch| {
+        let (mut partials, mut own) = (scratch.take(blocks), scratch.take(1));
+        let (is_for_host, mut result) = (result.is_none(), result);
+        let mut earlier = Slice::from(scratch.take(0));
+        if blocks > 1 {
+            round(earlier, partials.reborrow(), blocks * plan::REDUCE_THREADS)?;
+            earlier = partials.into();
+        }
+        round(
+            earlier,
+            result.as_mut().map_or(own.reborrow(), SliceMut::reborrow),
+            plan::REDUCE_THREADS,
+        )?;
+        is_for_host.then(|| Ok(own.to_vec()?[0])).transpose()
+    })
+}
+
+fn for_host<A>(result: Result<Option<A>>) -> Result<A> {
+    result.map(|value| value.expect("with no buffer for it, the result goes to the host"))
+}
+
+fn reduce_to<T: Plain, F: Function<T, Output: Plain>, Op: Operator<F::Output>, Crate>(
+    gpu: &Gpu,
+    input: Slice<T>,
+    result: Option<SliceMut<F::Output>>,
+    function: F,
+    operator: Op,
+) -> Result<Option<F::Output>>
+where
+    kernels::reduce<T, Op, F>: Listed<Crate>,
+{
+    in_rounds(gpu, input.len(), result, |earlier, partials, threads| {
+        // SAFETY: there is a partial result for each block.
+        launch(
+            gpu,
+            unsafe { kernels::reduce::<T, Op, F>(input, function, operator, earlier, partials) }
+                .threads(threads),
+        )
+    })
+}
+
+/// Combines all elements, and waits for the result. With none, that is the operator's identity.
+///
+/// The order in which floats are added depends on the device and the alignment, but not on the run.
+pub fn reduce<'a, T: Plain, Op: Operator<T>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    operator: Op,
+) -> Result<T>
+where
+    kernels::reduce<T, Op>: Listed<Crate>,
+{
+    map_reduce(gpu, input, Itself, operator)
+}
+
+/// Like [`reduce`], of `function` of each element.
+pub fn map_reduce<'a, T: Plain, F: Function<T, Output: Plain>, Op: Operator<F::Output>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    function: F,
+    operator: Op,
+) -> Result<F::Output>
+where
+    kernels::reduce<T, Op, F>: Listed<Crate>,
+{
+    for_host(reduce_to(gpu, input.into(), None, function, operator))
+}
+
+/// Like [`reduce`], into the one element of `result`, without waiting.
+pub fn reduce_into<'a, T: Plain, Op: Operator<T>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    result: impl Into<SliceMut<'a, T>>,
+    operator: Op,
+) -> Result
+where
+    kernels::reduce<T, Op>: Listed<Crate>,
+{
+    let result = result.into();
+    check_len("`reduce_into`", "the result", result.len(), 1)?;
+    reduce_to(gpu, input.into(), Some(result), Itself, operator).map(drop)
+}
+
+fn dot_to<T: Plain + Mul<Output = T>, Crate>(
+    gpu: &Gpu,
+    left: Slice<T>,
+    right: Slice<T>,
+    result: Option<SliceMut<T>>,
+) -> Result<Option<T>>
+where
+    Sum: Operator<T>,
+    kernels::dot<T>: Listed<Crate>,
+{
+    check_len("`dot`", "the second vector", right.len(), left.len())?;
+    in_rounds(gpu, left.len(), result, |earlier, partials, threads| {
+        // SAFETY: there is a partial result for each block.
+        launch(gpu, unsafe { kernels::dot::<T>(left, right, earlier, partials) }.threads(threads))
+    })
+}
+
+/// The sum of the products of two vectors' elements. It waits for the result.
+pub fn dot<'a, T: Plain + Mul<Output = T>, Crate>(
+    gpu: &Gpu,
+    left: impl Into<Slice<'a, T>>,
+    right: impl Into<Slice<'a, T>>,
+) -> Result<T>
+where
+    Sum: Operator<T>,
+    kernels::dot<T>: Listed<Crate>,
+{
+    for_host(dot_to(gpu, left.into(), right.into(), None))
+}
+
+/// Like [`dot`], into the one element of `result`, without waiting.
+pub fn dot_into<'a, T: Plain + Mul<Output = T>, Crate>(
+    gpu: &Gpu,
+    left: impl Into<Slice<'a, T>>,
+    right: impl Into<Slice<'a, T>>,
+    result: impl Into<SliceMut<'a, T>>,
+) -> Result
+where
+    Sum: Operator<T>,
+    kernels::dot<T>: Listed<Crate>,
+{
+    let result = result.into();
+    check_len("`dot_into`", "the result", result.len(), 1)?;
+    dot_to(gpu, left.into(), right.into(), Some(result)).map(drop)
+}
+
+fn extreme<T: Plain, F: Function<T, Output: Plain + PartialOrd>, Crate>(
+    gpu: &Gpu,
+    input: Slice<T>,
+    key: F,
+    is_greatest: bool,
+) -> Result<Option<usize>>
+where
+    kernels::extreme<T, F>: Listed<Crate>,
+{
+    let found: plan::Found<F::Output> =
+        for_host(in_rounds(gpu, input.len(), None, |earlier, partials, threads| {
+            // SAFETY: there is a partial result for each block.
+            launch(
+                gpu,
+                unsafe { kernels::extreme::<T, F>(input, key, is_greatest, earlier, partials) }
+                    .threads(threads),
+            )
+        }))?;
+    Ok((found.index != usize::MAX).then_some(found.index))
+}
+
+macro_rules! extremes {
+    ($($name:ident $by:ident $word:literal $is_greatest:literal;)*) => {$(
+        #[doc = concat!("The index of the first ", $word, " element, passing over NaNs; `None` if there is none.")]
+        /// It waits for the result.
+        pub fn $name<'a, T: Plain + PartialOrd, Crate>(gpu: &Gpu, input: impl Into<Slice<'a, T>>) -> Result<Option<usize>>
+        where
+            kernels::extreme<T, Itself>: Listed<Crate>,
+        {
+            $by(gpu, input, Itself)
+        }
+
+        #[doc = concat!("Like [`", stringify!($name), "`], comparing `key` of each element.")]
+        pub fn $by<'a, T: Plain, F: Function<T, Output: Plain + PartialOrd>, Crate>(
+            gpu: &Gpu,
+            input: impl Into<Slice<'a, T>>,
+            key: F,
+        ) -> Result<Option<usize>>
+        where
+            kernels::extreme<T, F>: Listed<Crate>,
+        {
+            extreme(gpu, input.into(), key, $is_greatest)
+        }
+    )*};
+}
+
+extremes! {
+    argmin argmin_by "least" false;
+    argmax argmax_by "greatest" true;
+}

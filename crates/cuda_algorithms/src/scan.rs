@@ -1,0 +1,167 @@
+//! Scans, and the algorithms that pack their output by one. Each reads its input once.
+
+use cuda_algorithms_kernels::kernels::{self, plan};
+use cuda_algorithms_kernels::{Function, Operator};
+use cust::Gpu;
+use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
+
+use crate::launch::{check_len, check_room, launch};
+use crate::scratch::{room, with_scratch};
+
+/// Runs `scan(slots, threads)` with zeroed slots for a total of type `A` in each tile.
+fn with_slots<A>(
+    gpu: &Gpu,
+    tiles: usize,
+    scan: impl FnOnce(SliceMut<u64>, usize) -> Result,
+) -> Result {
+    let len = tiles * plan::slots::<A>();
+    with_scratch(gpu, &[room::<u64>(len)], |mut scratch| {
+        let mut slots = scratch.take(len);
+        // The first tile reads no slot.
+        if tiles > 1 {
+            gpu.clear(slots.reborrow())?;
+        }
+        scan(slots, tiles * plan::SCAN_THREADS)
+    })
+}
+
+fn scan<T: Plain, Op: Operator<T>, Crate>(
+    gpu: &Gpu,
+    input: Slice<T>,
+    output: SliceMut<T>,
+    operator: Op,
+    is_exclusive: bool,
+) -> Result
+where
+    kernels::scan<T, Op>: Listed<Crate>,
+{
+    check_len("a scan", "the output", output.len(), input.len())?;
+    with_slots::<T>(gpu, input.len().div_ceil(plan::scan_tile::<T>()), |slots, threads| {
+        // SAFETY: the lengths agree, and each tile has a block and zeroed slots.
+        launch(
+            gpu,
+            unsafe { kernels::scan::<T, Op>(input, operator, is_exclusive, output, slots) }
+                .threads(threads),
+        )
+    })
+}
+
+/// Sets each element of `output` to the total of `input` up to and including its own.
+///
+/// How tiles are grouped varies between runs, and with it the rounding of floats.
+pub fn inclusive_scan<'a, T: Plain, Op: Operator<T>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    output: impl Into<SliceMut<'a, T>>,
+    operator: Op,
+) -> Result
+where
+    kernels::scan<T, Op>: Listed<Crate>,
+{
+    scan(gpu, input.into(), output.into(), operator, false)
+}
+
+/// Like [`inclusive_scan`], without the element's own; so the first is the operator's identity.
+pub fn exclusive_scan<'a, T: Plain, Op: Operator<T>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    output: impl Into<SliceMut<'a, T>>,
+    operator: Op,
+) -> Result
+where
+    kernels::scan<T, Op>: Listed<Crate>,
+{
+    scan(gpu, input.into(), output.into(), operator, true)
+}
+
+/// Checks the outputs of an algorithm that packs, and gives its tiles: one even for no input.
+fn packing_tiles(
+    call: &str,
+    len: usize,
+    tile: usize,
+    room: usize,
+    count: &SliceMut<usize>,
+) -> Result<usize> {
+    check_room(call, "an output", room, len)?;
+    check_len(call, "the count", count.len(), 1)?;
+    Ok(len.div_ceil(tile).max(1))
+}
+
+/// Copies the elements that pass `test` to the start of `output`, in order.
+///
+/// `output` needs room for all of `input`; the rest of it is left alone. The one element of `count`
+/// gets their number, for a later kernel or for `Buffer::get`.
+pub fn select<'a, T: Plain, F: Function<T, Output = bool>, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    output: impl Into<SliceMut<'a, T>>,
+    count: impl Into<SliceMut<'a, usize>>,
+    test: F,
+) -> Result
+where
+    kernels::select<T, F>: Listed<Crate>,
+{
+    let (input, output, count) = (input.into(), output.into(), count.into());
+    let tiles =
+        packing_tiles("`select`", input.len(), plan::select_tile::<T>(), output.len(), &count)?;
+    with_slots::<usize>(gpu, tiles, |slots, threads| {
+        // SAFETY: the lengths are checked, and each tile has a block and zeroed slots.
+        launch(
+            gpu,
+            unsafe { kernels::select::<T, F>(input, test, output, count, slots) }.threads(threads),
+        )
+    })
+}
+
+/// Like [`select`], of the first of each run of equal neighbours.
+pub fn unique<'a, T: Plain + PartialEq, Crate>(
+    gpu: &Gpu,
+    input: impl Into<Slice<'a, T>>,
+    output: impl Into<SliceMut<'a, T>>,
+    count: impl Into<SliceMut<'a, usize>>,
+) -> Result
+where
+    kernels::unique<T>: Listed<Crate>,
+{
+    let (input, output, count) = (input.into(), output.into(), count.into());
+    let tiles =
+        packing_tiles("`unique`", input.len(), plan::select_tile::<T>(), output.len(), &count)?;
+    with_slots::<usize>(gpu, tiles, |slots, threads| {
+        // SAFETY: the lengths are checked, and each tile has a block and zeroed slots.
+        launch(gpu, unsafe { kernels::unique::<T>(input, output, count, slots) }.threads(threads))
+    })
+}
+
+/// For each run of equal neighbours in `keys`, writes its key to `run_keys` and the total of its
+/// `values` to `totals`. The outputs and `count` are as for [`select`].
+pub fn reduce_by_key<'a, K: Plain + PartialEq, T: Plain, Op: Operator<T>, Crate>(
+    gpu: &Gpu,
+    (keys, values): (impl Into<Slice<'a, K>>, impl Into<Slice<'a, T>>),
+    (run_keys, totals): (impl Into<SliceMut<'a, K>>, impl Into<SliceMut<'a, T>>),
+    count: impl Into<SliceMut<'a, usize>>,
+    operator: Op,
+) -> Result
+where
+    kernels::reduce_by_key<K, T, Op>: Listed<Crate>,
+{
+    const CALL: &str = "`reduce_by_key`";
+    let (keys, values, run_keys, totals, count) =
+        (keys.into(), values.into(), run_keys.into(), totals.into(), count.into());
+    check_len(CALL, "the slice of values", values.len(), keys.len())?;
+    let tiles = packing_tiles(
+        CALL,
+        keys.len(),
+        plan::BY_KEY_TILE,
+        run_keys.len().min(totals.len()),
+        &count,
+    )?;
+    with_slots::<plan::Run<T>>(gpu, tiles, |slots, threads| {
+        // SAFETY: the lengths are checked, and each tile has a block and zeroed slots.
+        let call = unsafe {
+            kernels::reduce_by_key::<K, T, Op>(
+                keys, values, operator, run_keys, totals, count, slots,
+            )
+        };
+        launch(gpu, call.threads(threads))
+    })
+}

@@ -1,0 +1,86 @@
+//! Combining each run of equal keys, as a scan that starts anew with each run.
+
+use cuda_std::prelude::*;
+
+use super::look_back::{THREADS, before_warp, scan_round};
+use crate::Operator;
+
+const ROUNDS: usize = 2;
+pub const TILE: usize = THREADS * ROUNDS * 4;
+
+/// Of some neighbouring elements: how many runs end among them, and what follows the last end.
+#[derive(Clone, Copy, Plain)]
+#[repr(C)]
+pub struct Run<T> {
+    ended: usize,
+    rest: T,
+}
+
+#[derive(Clone, Copy, Plain)]
+struct WithinRuns<Op>(Op);
+
+impl<T: Plain, Op: Operator<T>> Operator<Run<T>> for WithinRuns<Op> {
+    #[inline(always)]
+    fn identity(self) -> Run<T> {
+        Run { ended: 0, rest: self.0.identity() }
+    }
+
+    #[inline(always)]
+    fn combine(self, left: Run<T>, right: Run<T>) -> Run<T> {
+        let rest =
+            if right.ended == 0 { self.0.combine(left.rest, right.rest) } else { right.rest };
+        Run { ended: left.ended + right.ended, rest }
+    }
+}
+
+#[doc(hidden)]
+#[kernel(typed)]
+pub unsafe fn reduce_by_key<K: Plain + PartialEq, T: Plain, Op: Operator<T>>(
+    block: Block<THREADS>,
+    keys: &[K],
+    values: &[T],
+    operator: Op,
+    run_keys: *mut [K],
+    totals: *mut [T],
+    count: *mut [usize],
+    slots: *mut [u64],
+) {
+    let (warp, runs) = (block.warp(), WithinRuns(operator));
+    let first = block.index() * TILE + (warp.index() * ROUNDS * 32 + warp.lane()) * 4;
+    let (mut scanned, mut of_warp, mut ends) =
+        ([[runs.identity(); 4]; ROUNDS], runs.identity(), 0u32);
+    // SAFETY: the host has checked the lengths, and zeroed the slots. No more runs end than there
+    // are keys, and each has a place of its own.
+    unsafe {
+        #[unroll]
+        for item in 0..4 * ROUNDS {
+            let index = first + item / 4 * 128 + item % 4;
+            if let Some(key) = keys.get(index) {
+                let is_end = keys.get(index + 1) != Some(key);
+                let rest = if is_end { operator.identity() } else { *values.get_unchecked(index) };
+                scanned[item / 4][item % 4] = Run { ended: is_end.into(), rest };
+                ends |= u32::from(is_end) << item;
+            }
+        }
+        #[unroll]
+        for round in &mut scanned {
+            scan_round(warp, round, &mut of_warp, true, runs);
+        }
+        let before = before_warp(block, of_warp, slots, runs);
+        #[unroll]
+        for item in 0..4 * ROUNDS {
+            if ends >> item & 1 != 0 {
+                let index = first + item / 4 * 128 + item % 4;
+                let Run { ended, rest } = runs.combine(before, scanned[item / 4][item % 4]);
+                run_keys.cast::<K>().add(ended).write(*keys.get_unchecked(index));
+                totals
+                    .cast::<T>()
+                    .add(ended)
+                    .write(operator.combine(rest, *values.get_unchecked(index)));
+            }
+        }
+        if (block.index() + 1) * TILE >= keys.len() && block.thread() == THREADS - 1 {
+            count.cast::<usize>().write(before.ended + of_warp.ended);
+        }
+    }
+}

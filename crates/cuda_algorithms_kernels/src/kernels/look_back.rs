@@ -1,0 +1,168 @@
+//! The heart of a scan in one pass, after Merrill and Garland's decoupled look-back.
+//!
+//! Each block has a tile. It publishes the tile's total, adds up those before it until it meets a
+//! running total, and publishes its own. That relies on blocks starting in order, as they do.
+
+use core::mem::MaybeUninit;
+
+use cuda_std::atomic::{AtomicU64, Ordering::Relaxed};
+use cuda_std::block::Warp;
+use cuda_std::prelude::*;
+use cuda_std::{gpu_only, shared_array, unroll_hints};
+
+use crate::Operator;
+
+pub const THREADS: usize = 512;
+const WARPS: usize = THREADS / 32;
+
+const NOTHING: u32 = 0;
+const OF_TILE: u32 = 1;
+const RUNNING: u32 = 2;
+
+/// The slots that a tile needs. Each has 32 bits of a value beside its state, so that a reader
+/// which sees one state in all has a whole value, with no fence.
+pub const fn slots<T>() -> usize {
+    size_of::<T>().div_ceil(4)
+}
+
+#[repr(C, align(4))]
+struct Words<T>(T);
+
+/// Makes padding a number.
+#[gpu_only]
+#[inline(always)]
+fn frozen(word: MaybeUninit<u32>) -> u32 {
+    let number;
+    // SAFETY: copies a register.
+    unsafe {
+        cuda_std::asm!("mov.b32 {}, {};", out(reg32) number, in(reg32) word, options(pure, nomem, nostack))
+    };
+    number
+}
+
+#[unroll_hints]
+#[inline(always)]
+unsafe fn publish<T: Plain>(all: *mut u64, tile: usize, state: u32, value: T) {
+    let words = Words(value);
+    #[unroll]
+    for index in 0..slots::<T>() {
+        // SAFETY: the wrapper has this many words, and the tile this many slots.
+        unsafe {
+            let word = frozen((&raw const words).cast::<MaybeUninit<u32>>().add(index).read());
+            AtomicU64::from_ptr(all.add(tile * slots::<T>() + index))
+                .store(u64::from(state) << 32 | u64::from(word), Relaxed);
+        }
+    }
+}
+
+#[unroll_hints]
+#[inline(always)]
+unsafe fn peek<T: Plain>(all: *mut u64, tile: usize) -> (u32, T) {
+    let (mut words, mut state) = (MaybeUninit::<Words<T>>::uninit(), OF_TILE | RUNNING);
+    #[unroll]
+    for index in 0..slots::<T>() {
+        // SAFETY: as in `publish`.
+        unsafe {
+            let slot = AtomicU64::from_ptr(all.add(tile * slots::<T>() + index)).load(Relaxed);
+            words.as_mut_ptr().cast::<u32>().add(index).write(slot as u32);
+            state &= (slot >> 32) as u32;
+        }
+    }
+    // SAFETY: all words are written, and any are valid.
+    (state, unsafe { words.assume_init().0 })
+}
+
+/// The total of all tiles before `tile`, of which the warp looks at 32 at a time.
+#[inline(always)]
+unsafe fn look_back<T: Plain>(
+    warp: Warp,
+    all: *mut u64,
+    tile: usize,
+    operator: impl Operator<T>,
+) -> T {
+    let (mut end, mut total) = (tile, operator.identity());
+    loop {
+        let (state, value) = match (end + warp.lane()).checked_sub(32) {
+            // SAFETY: an earlier tile's slots.
+            Some(earlier) => unsafe { peek(all, earlier) },
+            None => (RUNNING, operator.identity()),
+        };
+        let (running, missing) = (warp.ballot(state == RUNNING), warp.ballot(state == NOTHING));
+        if missing > running {
+            continue;
+        }
+        let counts = running >> warp.lane() <= 1;
+        let value = if counts { value } else { operator.identity() };
+        total = operator
+            .combine(warp.reduce(value, |left, right| operator.combine(left, right)), total);
+        if running != 0 {
+            return total;
+        }
+        end -= 32;
+    }
+}
+
+/// The total of everything before this warp, in all tiles, given each warp's own.
+///
+/// # Safety
+///
+/// All threads must call it, once. `all` must have zeroed [`slots`] for each block.
+#[inline(always)]
+pub unsafe fn before_warp<T: Plain>(
+    block: Block<THREADS>,
+    of_warp: T,
+    all: *mut [u64],
+    operator: impl Operator<T>,
+) -> T {
+    let (warp, tile, all) = (block.warp(), block.index(), all.cast::<u64>());
+    let (totals, lane) = (shared_array![T; WARPS], warp.lane());
+    // SAFETY: each warp has an element of `totals`, and barriers part the writes from the reads.
+    unsafe {
+        if lane == 0 {
+            totals.add(warp.index()).write(of_warp);
+        }
+        block.sync();
+        if warp.index() == 0 {
+            let mine = if lane < WARPS { totals.add(lane).read() } else { operator.identity() };
+            let (in_tile, of_tile) = exclusive_in_warp(warp, mine, operator);
+            if lane == 0 {
+                publish(all, tile, OF_TILE, of_tile);
+            }
+            let before = look_back(warp, all, tile, operator);
+            if lane == 0 {
+                publish(all, tile, RUNNING, operator.combine(before, of_tile));
+            }
+            if lane < WARPS {
+                totals.add(lane).write(operator.combine(before, in_tile));
+            }
+        }
+        block.sync();
+        totals.add(warp.index()).read()
+    }
+}
+
+/// The total of the lanes before this one, and that of all.
+#[inline(always)]
+pub fn exclusive_in_warp<T: Plain>(warp: Warp, value: T, operator: impl Operator<T>) -> (T, T) {
+    let inclusive = warp.scan(value, |left, right| operator.combine(left, right));
+    let before = warp.shuffle(inclusive, warp.lane().wrapping_sub(1));
+    (if warp.lane() == 0 { operator.identity() } else { before }, warp.shuffle(inclusive, 31))
+}
+
+/// Scans four neighbouring values of each lane in place, going on from `total` and adding to it.
+#[inline(always)]
+pub fn scan_round<T: Plain>(
+    warp: Warp,
+    values: &mut [T; 4],
+    total: &mut T,
+    is_exclusive: bool,
+    operator: impl Operator<T>,
+) {
+    let (combine, [a, b, c, d]) = (|left, right| operator.combine(left, right), *values);
+    let (ab, abc) = (combine(a, b), combine(combine(a, b), c));
+    let (lanes_before, of_round) = exclusive_in_warp(warp, combine(abc, d), operator);
+    let before = combine(*total, lanes_before);
+    let [a, b, c] = [combine(before, a), combine(before, ab), combine(before, abc)];
+    *values = if is_exclusive { [before, a, b, c] } else { [a, b, c, combine(c, d)] };
+    *total = combine(*total, of_round);
+}

@@ -1,0 +1,47 @@
+//! The names to give `cuda_std::instances!`, so that the host's calls work on your own types.
+//!
+//! | the host calls | list | where |
+//! | --- | --- | --- |
+//! | `map` | `map<T, F>` | `F` is the [`Function`](crate::Function) |
+//! | `reduce`, `map_reduce` | `reduce<T, Op>`, `reduce<T, Op, F>` | `Op` is the [`Operator`](crate::Operator) |
+//! | `dot` | `dot<T>` | |
+//! | `argmin_by`, `argmax_by` | `extreme<T, F>` | |
+//! | `inclusive_scan`, `exclusive_scan` | `scan<T, Op>` | |
+//! | `select`; `unique` | `select<T, F>`; `unique<T>` | |
+//! | `reduce_by_key` | `reduce_by_key<K, T, Op>` | `K` is the key |
+//! | `histogram` | `histogram<T, F>` | |
+//! | `sort_by`, `sort_pairs_by` | `sort<T, F>`, `sort<T, F, V>` | `V` is the value |
+//!
+//! List only what is not ready; rustc cannot choose between two listings of one instance. The
+//! functions of the same names are not part of the public interface.
+#![allow(missing_docs, reason = "`plan` is hidden")]
+#![allow(clippy::missing_safety_doc, reason = "only `cuda_algorithms` launches these")]
+
+mod by_key;
+mod histograms;
+mod look_back;
+mod maps;
+mod reductions;
+mod scans;
+mod selections;
+mod sorts;
+
+pub use by_key::reduce_by_key;
+pub use histograms::histogram;
+pub use maps::map;
+pub use reductions::{dot, extreme, reduce};
+pub use scans::scan;
+pub use selections::{select, unique};
+pub use sorts::sort;
+
+/// The sizes and types that the host's calls must agree on.
+#[doc(hidden)]
+pub mod plan {
+    pub use super::by_key::{Run, TILE as BY_KEY_TILE};
+    pub use super::histograms::THREADS as HISTOGRAM_THREADS;
+    pub use super::look_back::{THREADS as SCAN_THREADS, slots};
+    pub use super::reductions::{Found, THREADS as REDUCE_THREADS, TILE as REDUCE_TILE};
+    pub use super::scans::tile as scan_tile;
+    pub use super::selections::tile as select_tile;
+    pub use super::sorts::{DIGITS, NoValue, Step, THREADS as SORT_THREADS, tile as sort_tile};
+}

@@ -1,0 +1,54 @@
+//! The device's side of `cuda_algorithms`, for your own kernel crate.
+//!
+//! Define an [`Operator`] or a [`Function`] here, list the [`kernels`] that are to use it, and the
+//! host's calls take it like a ready one:
+//!
+//! ```
+//! use cuda_algorithms_kernels::{Function, kernels};
+//! use cuda_std::glam::Vec3;
+//!
+//! #[derive(Clone, Copy, cuda_std::Plain)]
+//! pub struct Height;
+//!
+//! impl Function<Vec3> for Height {
+//!     type Output = f32;
+//!
+//!     fn apply(self, point: Vec3) -> f32 {
+//!         point.z
+//!     }
+//! }
+//!
+//! cuda_std::instances!(kernels::sort<Vec3, Height>);
+//! # fn main() {}
+//! ```
+#![no_std]
+
+mod functions;
+pub mod kernels;
+mod memory;
+mod operators;
+mod random;
+#[cfg(any(
+    not(target_os = "cuda"),
+    feature = "ready",
+    feature = "ready-mma",
+    feature = "ready-wgmma"
+))]
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod ready;
+
+pub use functions::{Bin, Convert, EvenBins, Function, Itself, Key, Linear, Within};
+pub use operators::{Max, Min, Operator, Sum};
+pub use random::{Philox, Real};
+
+/// Lets the traits gain methods without breaking anyone.
+mod sealed {
+    pub trait Sealed {}
+
+    macro_rules! sealed {
+        ($($type:ty),*) => { $(impl Sealed for $type {})* };
+    }
+    sealed!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
+    impl<T: Sealed> Sealed for Option<T> {}
+}

@@ -1,0 +1,82 @@
+//! Bluestein's algorithm: a transform of any length as a convolution of a convenient one.
+
+use cuda_std::prelude::*;
+
+use super::{Complex, source_of};
+
+/// Some of the transforms, each padded to `2^padded_bits` points.
+#[derive(Clone, Copy, Plain)]
+#[repr(C)]
+pub struct Batch {
+    pub first: usize,
+    pub len: usize,
+    pub inner: usize,
+    pub padded_bits: u32,
+    pub sign: f32,
+}
+
+impl Batch {
+    /// `exp(-πi j² / len)`.
+    #[inline(always)]
+    fn chirp(&self, j: usize) -> Complex {
+        let period = (2 * self.len).max(1);
+        let rest = if j >> 32 == 0 {
+            j * j % period
+        } else {
+            (j as u128 * j as u128 % period as u128) as usize
+        };
+        Complex::turned(rest as f32 / period as f32)
+    }
+
+    /// For a padded point that is no padding: its number in its transform, and its place in the data.
+    #[inline(always)]
+    fn locate(&self, padded: usize) -> Option<(usize, usize)> {
+        let (transform, j) =
+            (self.first + (padded >> self.padded_bits), padded & ((1 << self.padded_bits) - 1));
+        let beside = transform % self.inner.max(1);
+        (j < self.len).then(|| (j, (transform - beside) * self.len + beside + j * self.inner))
+    }
+}
+
+/// What the padded data is convolved with, scaled for the way back.
+#[kernel]
+pub fn make_filter(batch: Batch, filter: Out<Complex>) {
+    let size = filter.size();
+    for (index, point) in filter {
+        let j = index.min(size - index);
+        *point = if j < batch.len {
+            batch.chirp(j).signed(-1.0).scaled(1.0 / size as f32)
+        } else {
+            Complex::ZERO
+        };
+    }
+}
+
+#[kernel(typed)]
+pub unsafe fn pad(batch: Batch, input: &[Complex], output: *mut [Complex], padded: Out<Complex>) {
+    for (index, point) in padded {
+        // SAFETY: the host has checked the sizes.
+        let read = |(j, at)| {
+            unsafe { source_of(input, output).add(at).read() }.signed(batch.sign) * batch.chirp(j)
+        };
+        *point = batch.locate(index).map_or(Complex::ZERO, read);
+    }
+}
+
+#[kernel]
+pub fn apply_filter(filter: &[Complex], padded: Out<Complex>) {
+    for (index, point) in padded {
+        *point =
+            *point * *filter.get(index & filter.len().wrapping_sub(1)).unwrap_or(&Complex::ONE);
+    }
+}
+
+#[kernel(typed)]
+pub unsafe fn unpad(grid: Grid, batch: Batch, padded: &[Complex], output: *mut [Complex]) {
+    if let Some((&point, (j, at))) = padded.get(grid.thread()).zip(batch.locate(grid.thread())) {
+        // SAFETY: the host has checked the sizes, and each point is one thread's.
+        unsafe {
+            output.cast::<Complex>().add(at).write((point * batch.chirp(j)).signed(batch.sign))
+        }
+    }
+}

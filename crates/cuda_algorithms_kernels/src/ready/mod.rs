@@ -1,0 +1,14 @@
+//! The kernels that `cuda_algorithms` carries as PTX. Not part of the public interface.
+#![allow(clippy::missing_safety_doc, reason = "only `cuda_algorithms` launches these")]
+
+#[cfg(any(not(target_os = "cuda"), feature = "ready"))]
+pub mod fft;
+#[cfg(any(not(target_os = "cuda"), feature = "ready"))]
+pub mod fill;
+pub mod gemm;
+#[cfg(any(not(target_os = "cuda"), feature = "ready"))]
+mod instances;
+#[cfg(any(not(target_os = "cuda"), feature = "ready"))]
+pub mod sparse;
+#[cfg(any(not(target_os = "cuda"), feature = "ready"))]
+pub mod transpose;

@@ -1,0 +1,68 @@
+//! What `cuda_algorithms` needs beyond the public interface. Both crates share one version.
+
+use super::{Arguments, Call, Gpu, Listed, Plain, Result, Rows, Slice, SliceMut, kernels};
+use crate::device::DeviceAttribute;
+use crate::error::{ErrorReport, as_report};
+
+pub fn invalid(operation: &str, detail: impl AsRef<str>) -> ErrorReport {
+    super::invalid(operation, detail)
+}
+
+/// Launches `call`. If no loaded module has its kernel, `ptx_of` may give one, by its fingerprints.
+#[inline]
+pub fn launch<K: Listed<Crate>, Crate>(
+    gpu: &Gpu,
+    call: Call<K, impl Arguments>,
+    ptx_of: fn([u64; 2]) -> Option<String>,
+) -> Result {
+    let key = kernels::key(call.__parts().0, K::INSTANCE);
+    let is_loaded = gpu.shared.lock().kernels.has(key);
+    if !is_loaded && let Some(ptx) = ptx_of(key) {
+        gpu.load(&ptx)?;
+    }
+    gpu.launch(call)
+}
+
+pub fn attribute(gpu: &Gpu, attribute: DeviceAttribute) -> Result<usize> {
+    Ok(as_report(|| gpu.device().get_attribute(attribute))? as usize)
+}
+
+pub fn with_scratch<R>(
+    gpu: &Gpu,
+    bytes: usize,
+    work: impl FnOnce(SliceMut<u8>) -> Result<R>,
+) -> Result<R> {
+    gpu.with_scratch(bytes, work)
+}
+
+pub fn address<T, Access>(rows: &Rows<T, Access>) -> u64 {
+    rows.first.start
+}
+
+/// The same bytes as values of another type. Panics unless they are aligned for it.
+#[track_caller]
+pub fn cast<'a, T: Plain, U: Plain, Access>(slice: Slice<'a, T, Access>) -> Slice<'a, U, Access> {
+    assert!(slice.is_empty() || slice.start.is_multiple_of(align_of::<U>() as u64));
+    let len = slice.bytes().checked_div(size_of::<U>()).unwrap_or(0);
+    // SAFETY: within the same bytes, and any are valid.
+    unsafe { slice.aligned_as(len) }
+}
+
+/// All from the first value of the rows to the last, gaps included.
+pub fn span<T: Plain, Access>(rows: Rows<T, Access>) -> Slice<T, Access> {
+    let len = match rows.size() {
+        [0, _] | [_, 0] => 0,
+        [count, cols] => (count - 1) * rows.pitch + cols,
+    };
+    // SAFETY: rows are cut from one slice, which they keep borrowed whole.
+    unsafe { rows.first.aligned_as(len) }
+}
+
+pub fn pitch<T, Access>(rows: &Rows<T, Access>) -> usize {
+    rows.pitch
+}
+
+/// Whether the copy engine can move tiles of these rows.
+pub fn suits_tiles<T: Plain, Access>(rows: &Rows<T, Access>) -> bool {
+    rows.suit_tiles()
+}

@@ -1,0 +1,75 @@
+//! `cuda_algorithms` and the tensor cores against the CPU: on the emulator with all its checkers,
+//! or on a GPU.
+
+mod fft;
+mod gemm;
+mod huge;
+mod matrices;
+mod packing;
+mod random;
+mod reduce;
+mod sort;
+mod streams;
+mod tensor;
+
+use cust::Gpu;
+use cust::gpu::{Buffer, Plain, Result};
+
+static OWN: &str = include_str!(concat!(env!("OUT_DIR"), "/own.ptx"));
+
+/// None, one, odd ones, and some at the edges of the tiles and past them.
+const LENGTHS: [usize; 8] = [0, 1, 2, 37, 4096, 8193, 16384, 50_021];
+
+fn checked(test: impl FnOnce(&Gpu) -> Result, gpu: Result<Gpu>) {
+    let gpu = gpu.unwrap();
+    let _checks = test_support::all_checks(gpu.device());
+    test(&gpu).and_then(|()| gpu.synchronize()).unwrap();
+}
+
+/// Runs `test` with no kernel crate.
+fn ready(test: impl FnOnce(&Gpu) -> Result) {
+    checked(test, Gpu::new());
+}
+
+/// Runs `test` with the kernel crate's own instances too.
+fn with_own(test: impl FnOnce(&Gpu) -> Result) {
+    checked(test, Gpu::open(OWN));
+}
+
+fn poison<T: Plain>() -> T {
+    let mut value = std::mem::MaybeUninit::<T>::uninit();
+    // SAFETY: any bytes are a valid `T`.
+    unsafe {
+        value.as_mut_ptr().write_bytes(0xdb, 1);
+        value.assume_init()
+    }
+}
+
+fn poisoned<T: Plain>(gpu: &Gpu, len: usize) -> Result<Buffer<T>> {
+    gpu.upload(&vec![poison(); len])
+}
+
+/// A length with more tiles than a look back sees at once, and on a GPU more than run at once.
+fn long(gpu: &Gpu) -> usize {
+    if gpu.device().is_emulated() { 600_011 } else { 9_000_011 }
+}
+
+#[track_caller]
+fn assert_same<T: PartialEq + std::fmt::Debug>(found: &[T], expected: &[T]) {
+    assert_eq!(found.len(), expected.len());
+    if let Some(index) = found.iter().zip(expected).position(|(found, expected)| found != expected)
+    {
+        panic!(
+            "element {index} of {} is {:?}, not {:?}",
+            found.len(),
+            found[index],
+            expected[index]
+        );
+    }
+}
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T>, cause: &str) {
+    let report = outcome.err().unwrap_or_else(|| panic!("not refused: {cause}")).to_string();
+    assert!(report.contains(cause), "{report}");
+}
