@@ -47,6 +47,7 @@ crates_with_errors! {
     stack
     statics
     symbols
+    tensor_cores
     tile_size
     unknown_intrinsic
     uses_std

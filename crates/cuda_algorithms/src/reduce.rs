@@ -10,7 +10,7 @@ use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
 use crate::launch::{check_len, launch, processors};
 use crate::scratch::{room, with_scratch};
 
-const BLOCKS_PER_PROCESSOR: usize = 16;
+const BLOCKS_PER_PROCESSOR: usize = 8;
 
 /// Runs `round(earlier, partials, threads)` once or twice. The result goes to `result` or, if there
 /// is none, to the host.

@@ -113,7 +113,8 @@ fn check_shapes<T: Tested>(gpu: &Gpu) -> Result {
             ([1, 1, 1], 0, 0.0),
             ([128, 64, 64], 0, 0.0),
             ([131, 70, 45], 1, -0.5),
-            ([67, 133, 330], 0, -0.5),
+            ([67, 136, 330], 0, -0.5),
+            ([9, 133, 20], 0, 0.0),
             ([5, 259, 17], 3, 0.0),
         ] {
             check::<T>(gpu, shape, flips, skip, beta)?;
@@ -129,7 +130,7 @@ fn check_large<T: Tested>(gpu: &Gpu) -> Result {
         .zip([(0, 0.0), (0, 0.5), (0, 0.0), (0, 0.5)])
         .chain([(FLIPS[0], (1, 0.5))])
     {
-        let shape = if gpu.device().is_emulated() { [261, 523, 41] } else { [3001, 2900, 331] };
+        let shape = if gpu.device().is_emulated() { [261, 528, 41] } else { [3001, 2904, 331] };
         check::<T>(gpu, shape, flips, skip, beta)?;
     }
     Ok(())

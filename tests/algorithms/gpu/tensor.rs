@@ -129,28 +129,31 @@ where
                 true,
                 input.rows(40).window(.., ..37),
                 from,
-                output.rows_mut(40).window(.., ..37),
+                output.rows_mut(40).window(.., ..36),
                 to,
             )
         };
         gpu.launch(call.threads(1))?;
-        let inside =
-            |[y, x]: [i32; 2]| ((0..20).contains(&y) && (0..37).contains(&x)).then_some(40 * y + x);
+        let inside = |[y, x]: [i32; 2], cols| {
+            ((0..20).contains(&y) && (0..cols).contains(&x)).then_some(40 * y + x)
+        };
         let mut expected = vec![poison(); 20 * 40];
         for index in 0..10 * W as i32 {
-            let at = |[y, x]: [i32; 2]| inside([y + index / W as i32, x + index % W as i32]);
-            at(to).inspect(|&to| {
+            let at = |[y, x]: [i32; 2], cols| inside([y + index / W as i32, x + index % W as i32], cols);
+            at(to, 36).inspect(|&to| {
                 expected[to as usize] =
-                    at(from).map_or(0, |from| words[from as usize]) + index as u32
+                    at(from, 37).map_or(0, |from| words[from as usize]) + index as u32
             });
         }
         assert_same(&output.to_vec()?, &expected);
     }
-    let mut output = gpu.zeros(50)?;
-    // SAFETY: it is refused.
-    let unaligned =
-        unsafe { move_tile::<W>(true, input.rows(40), [0; 2], output.rows_mut(5), [0; 2]) };
-    assert_refused(gpu.launch(unaligned.threads(1)), "the argument for `output` must have");
+    let mut output = gpu.zeros(40)?;
+    for (pitch, cols) in [(5, 4), (8, 5)] {
+        let rows = output.rows_mut(pitch).window(.., ..cols);
+        // SAFETY: it is refused.
+        let unaligned = unsafe { move_tile::<W>(true, input.rows(40), [0; 2], rows, [0; 2]) };
+        assert_refused(gpu.launch(unaligned.threads(1)), "the argument for `output` must have");
+    }
     Ok(())
 }
 

@@ -20,3 +20,12 @@ static IMAGE: u32 = 0;
 
 #[externally_visible]
 pub fn mangled() {}
+
+#[kernel(typed)]
+pub fn already_typed() {}
+
+#[kernel(min_blocks(2))]
+pub unsafe fn no_block_size() {}
+
+#[kernel(shared_bytes(1024))]
+pub unsafe fn launched_by_name() {}

@@ -60,7 +60,7 @@ pub trait Scalar: Element<Sum = <Self as Scalar>::Scale> + crate::sealed::Sealed
 /// Sets `output` to `alpha * left * right + beta * output`. If `beta` is zero, `output` is not read.
 ///
 /// Any shapes and pitches serve. `f16` and `bf16` use the tensor cores from sm_80 on, and are
-/// fastest if each row starts at a multiple of 16 bytes. `f32` never rounds its factors to do so.
+/// fastest if each row starts and ends at a multiple of 16 bytes. `f32` never rounds its factors to do so.
 pub fn gemm<'a, T: Scalar>(
     gpu: &Gpu,
     alpha: T::Scale,

@@ -19,10 +19,15 @@ const NOTHING: u32 = 0;
 const OF_TILE: u32 = 1;
 const RUNNING: u32 = 2;
 
-/// The slots that a tile needs. Each has 32 bits of a value beside its state, so that a reader
-/// which sees one state in all has a whole value, with no fence.
-pub const fn slots<T>() -> usize {
+/// Each slot has 32 bits of a value beside its state, so that a reader which sees one state in all
+/// has a whole value, with no fence.
+const fn words_in<T>() -> usize {
     size_of::<T>().div_ceil(4)
+}
+
+/// The slots that a tile takes: whole sectors of the cache, which serves one sector's users in turn.
+pub const fn slots<T>() -> usize {
+    words_in::<T>().next_multiple_of(4)
 }
 
 #[repr(C, align(4))]
@@ -45,8 +50,8 @@ fn frozen(word: MaybeUninit<u32>) -> u32 {
 unsafe fn publish<T: Plain>(all: *mut u64, tile: usize, state: u32, value: T) {
     let words = Words(value);
     #[unroll]
-    for index in 0..slots::<T>() {
-        // SAFETY: the wrapper has this many words, and the tile this many slots.
+    for index in 0..words_in::<T>() {
+        // SAFETY: the wrapper has this many words, and the tile as many slots.
         unsafe {
             let word = frozen((&raw const words).cast::<MaybeUninit<u32>>().add(index).read());
             AtomicU64::from_ptr(all.add(tile * slots::<T>() + index))
@@ -60,7 +65,7 @@ unsafe fn publish<T: Plain>(all: *mut u64, tile: usize, state: u32, value: T) {
 unsafe fn peek<T: Plain>(all: *mut u64, tile: usize) -> (u32, T) {
     let (mut words, mut state) = (MaybeUninit::<Words<T>>::uninit(), OF_TILE | RUNNING);
     #[unroll]
-    for index in 0..slots::<T>() {
+    for index in 0..words_in::<T>() {
         // SAFETY: as in `publish`.
         unsafe {
             let slot = AtomicU64::from_ptr(all.add(tile * slots::<T>() + index)).load(Relaxed);

@@ -20,8 +20,6 @@ pub const THREADS: usize = DIGITS;
 const WARPS: usize = THREADS / 32;
 const MAX_ROUNDS: usize = 32;
 const STAGE_BYTES: usize = THREADS * MAX_ROUNDS * 4;
-/// The tiles that a look back asks about at once.
-const WINDOW: usize = 4;
 
 /// A tile's count of a digit has its state in the top bits.
 const OF_TILE: u32 = 1 << 30;
@@ -119,35 +117,20 @@ unsafe fn peers(digit: u32) -> u32 {
 }
 
 /// The count of this thread's digit in all earlier tiles; `own` is that of its own.
-#[unroll_hints]
 #[inline(always)]
 unsafe fn look_back(own: *mut u32, tile: u32) -> u32 {
     let (mut behind, mut total) = (0, 0);
-    loop {
-        let mut states = [RUNNING; WINDOW];
-        #[unroll]
-        for next in 0..WINDOW as u32 {
-            if behind + next < tile {
-                // SAFETY: the same digit of an earlier tile.
-                let count = unsafe {
-                    AtomicU32::from_ptr(
-                        own.sub((behind as usize + 1) * DIGITS).sub(next as usize * DIGITS),
-                    )
-                };
-                states[next as usize] = count.load(Relaxed);
-            }
+    while behind < tile {
+        // SAFETY: the same digit of an earlier tile.
+        let state =
+            unsafe { AtomicU32::from_ptr(own.sub((behind as usize + 1) * DIGITS)) }.load(Relaxed);
+        total += state % OF_TILE;
+        if state >= RUNNING {
+            break;
         }
-        #[unroll]
-        for state in states {
-            if state == 0 {
-                break;
-            }
-            (behind, total) = (behind + 1, total + state % OF_TILE);
-            if state >= RUNNING {
-                return total;
-            }
-        }
+        behind += u32::from(state != 0);
     }
+    total
 }
 
 struct Move<T, V> {

@@ -137,8 +137,9 @@ impl Executor<'_, '_> {
                     self.write_bytes(lane, Space::Shared, to, &bytes[..size])?
                 }
                 Work::Store(tile) => {
-                    for (shared, global, inside) in tile.pieces() {
-                        let piece = &mut [0; 16][..inside];
+                    // An H100 stores the whole of a piece that is partly inside.
+                    for (shared, global, _) in tile.pieces().filter(|&(.., inside)| inside > 0) {
+                        let piece = &mut [0; 16];
                         self.read_bytes(lane, Space::Shared, shared, piece)?;
                         self.write_bytes(lane, Space::Global, global, piece)?;
                     }

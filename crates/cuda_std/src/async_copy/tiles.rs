@@ -41,6 +41,8 @@ impl<T, const H: usize, const W: usize> Tile<T, H, W> {
 pub struct InTiles<'k, T, const H: usize, const W: usize>(&'k TensorMap, PhantomData<T>);
 
 /// Like [`InTiles`], to store into. The host passes `buffer.rows_mut(width)`.
+///
+/// Its rows must also end at multiples of 16 bytes, because the hardware stores no smaller piece.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_os = "cuda"), allow(dead_code))]
 pub struct OutTiles<'k, T, const H: usize, const W: usize>(&'k TensorMap, PhantomData<T>);
@@ -113,7 +115,7 @@ pub fn wait_for_stores<const PENDING: u32>() {
 }
 
 macro_rules! parameters {
-    ($($view:ident $kind:ident),*) => {$(
+    ($($view:ident $kind:ident $ends:literal),*) => {$(
         // SAFETY: every access through it is `unsafe`.
         unsafe impl<T: Plain, const H: usize, const W: usize> Parameter for $view<'_, T, H, W> {
             type Kind = kind::$kind<T, H, W>;
@@ -128,7 +130,7 @@ macro_rules! parameters {
             };
 
             fn cover([rows, _]: [usize; 2]) -> Cover {
-                let rule = "have 1 to 2^31 - 258 rows and columns, and each row must start at a multiple of 16 bytes";
+                let rule = concat!("have 1 to 2^31 - 258 rows and columns, and each row must ", $ends, " at a multiple of 16 bytes");
                 if rows == 0 { Cover::Unfit(rule) } else { Cover::Nothing }
             }
 
@@ -140,4 +142,4 @@ macro_rules! parameters {
     )*};
 }
 
-parameters!(InTiles InputTiles, OutTiles OutputTiles);
+parameters!(InTiles InputTiles "start", OutTiles OutputTiles "start and end");

@@ -12,7 +12,9 @@ impl<T: Plain, Access> Rows<'_, T, Access> {
     pub(super) fn suit_tiles(&self) -> bool {
         // A kernel's coordinates are signed, and may lie a tile past the end.
         let can_be_counted = |count| (1..i32::MAX as usize - 256).contains(&count);
-        (self.first.start | (self.pitch * size_of::<T>()) as u64).is_multiple_of(16)
+        // A store writes whole pieces of 16 bytes, even past the end of a row.
+        let stored = if self.first.usage().writes { self.size()[1] } else { 0 };
+        (self.first.start | ((self.pitch | stored) * size_of::<T>()) as u64).is_multiple_of(16)
             && self.size().into_iter().all(can_be_counted)
     }
 
