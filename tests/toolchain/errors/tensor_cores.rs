@@ -5,5 +5,5 @@ use cuda_std::tensor::wgmma;
 #[kernel]
 pub unsafe fn too_new() {
     async_copy::commit();
-    wgmma::commit();
+    unsafe { wgmma::commit() };
 }
