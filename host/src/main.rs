@@ -10,13 +10,28 @@ macro_rules! say {
 }
 
 mod add;
+mod aes;
+mod arguments;
 mod bandwidth;
+mod files;
 mod gpu;
+mod heat;
+mod image;
 mod info;
 mod matmul;
+mod mesh;
+mod nbody;
+mod numbers;
+mod options;
+mod pi;
 mod picture;
+mod pipeline;
+mod raid6;
 mod raytrace;
-mod sobel;
+mod report;
+mod search;
+mod sivia;
+mod solve;
 mod tour;
 
 use std::process::ExitCode;
@@ -25,9 +40,11 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use cust::error::CudaError;
 
+use crate::report::Reported;
+
 /// Runs kernels written in Rust on a GPU, or on the emulator where there is none.
 ///
-/// With no command it runs every application once, checks each against the CPU and saves the
+/// With no command it runs four small kernels, checks each against the CPU and saves the
 /// pictures. WARPSMITH_DEVICE=auto|gpu|emulator chooses the device.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
@@ -40,25 +57,51 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Enclose a set, or the parameters that fit some measurements, by interval analysis
+    Sivia(Reported<sivia::Options>),
     /// Process a PNG or JPEG picture
-    #[command(subcommand)]
-    Image(ImageCommand),
+    Image(Reported<image::Options>),
+    /// Refine a mesh along a curve by dynamic parallelism, and again from the host
+    Mesh(Reported<mesh::Options>),
+    /// Let a plate cool, on several devices or under mpirun, and compare with the exact solution
+    Heat(Reported<heat::Options>),
+    /// Solve a sparse linear system from a Matrix Market file by conjugate gradients
+    Solve(Reported<solve::Options>),
+    /// Encrypt or decrypt in counter mode, as `openssl enc` does. An example, and not hardened
+    ///
+    /// Its timing depends on the key, other users can see the key on the command line, and nothing
+    /// detects a changed file. Do not protect real secrets with it.
+    Aes(Reported<aes::Options>),
+    /// Split a file into shards, and recover it when any two are lost
+    Raid6(Reported<raid6::Options>),
+    /// Print each byte offset at which a pattern starts in a file, overlaps included
+    Search(search::Options),
+    /// Move a cluster of stars, and show how far its energy drifts
+    Nbody(Reported<nbody::Options>),
+    /// Price a European option by Monte Carlo, beside the Black-Scholes formula
+    Options(Reported<options::Options>),
+    /// Estimate pi from random points
+    Pi(Reported<pi::Options>),
     /// Describe the driver, the devices and the kernels in this program
     Info(info::Options),
     /// Measure copies and memory access patterns
     Bandwidth(bandwidth::Options),
 }
 
-#[derive(Subcommand)]
-enum ImageCommand {
-    /// Find edges: the length of the brightness gradient, keeping depth and alpha
-    Sobel(sobel::Options),
-}
-
 fn run(arguments: Arguments) -> Result<()> {
     match arguments.command {
         None => tour::run(&arguments.tour),
-        Some(Command::Image(ImageCommand::Sobel(options))) => sobel::run(&options),
+        Some(Command::Sivia(command)) => command.run(sivia::run),
+        Some(Command::Image(command)) => command.run(image::run),
+        Some(Command::Mesh(command)) => command.run(mesh::run),
+        Some(Command::Heat(command)) => command.run(heat::run),
+        Some(Command::Solve(command)) => command.run(solve::run),
+        Some(Command::Aes(command)) => command.run(aes::run),
+        Some(Command::Raid6(command)) => command.run(raid6::run),
+        Some(Command::Nbody(command)) => command.run(nbody::run),
+        Some(Command::Options(command)) => command.run(options::run),
+        Some(Command::Pi(command)) => command.run(pi::run),
+        Some(Command::Search(options)) => search::run(&options),
         Some(Command::Info(options)) => info::run(&options),
         Some(Command::Bandwidth(options)) => bandwidth::run(&options),
     }

@@ -1,11 +1,12 @@
-//! What the program does with no command: every application once, each checked against the CPU.
+//! What the program does with no command: four small kernels, each checked against the CPU.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use crate::gpu::describe;
-use crate::{add, matmul, raytrace, sobel};
+use crate::image::sobel;
+use crate::{add, matmul, raytrace};
 
 #[derive(clap::Args)]
 #[group(id = "tour")]

@@ -27,12 +27,14 @@ mod random;
 mod reduce;
 mod scan;
 mod scratch;
+mod sivia;
 mod sort;
 mod sparse;
 mod transpose;
 
 pub use cuda_algorithms_kernels::{
-    Convert, EvenBins, Function, Itself, Linear, Max, Min, Operator, Sum, Within,
+    Convert, Endpoint, EvenBins, Function, Inclusion, Interval, Itself, Linear, Max, Min, Operator,
+    Sum, Verdict, Within,
 };
 pub use fft::{Direction, fft, fft_2d};
 pub use gemm::{Factor, Scalar, gemm};
@@ -45,6 +47,7 @@ pub use reduce::{
     argmax, argmax_by, argmin, argmin_by, dot, dot_into, map_reduce, reduce, reduce_into,
 };
 pub use scan::{exclusive_scan, inclusive_scan, reduce_by_key, select, unique};
+pub use sivia::{Paving, Sivia};
 pub use sort::{Order, Payload, sort, sort_by, sort_pairs, sort_pairs_by};
 pub use sparse::Csr;
 pub use transpose::transpose;

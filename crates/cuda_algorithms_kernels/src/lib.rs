@@ -24,6 +24,8 @@
 #![no_std]
 
 mod functions;
+mod inclusion;
+mod interval;
 pub mod kernels;
 mod memory;
 mod operators;
@@ -39,6 +41,8 @@ mod random;
 pub mod ready;
 
 pub use functions::{Bin, Convert, EvenBins, Function, Itself, Key, Linear, Within};
+pub use inclusion::{Inclusion, Verdict};
+pub use interval::{Endpoint, Interval};
 pub use operators::{Max, Min, Operator, Sum};
 pub use random::{Philox, Real};
 

@@ -67,15 +67,18 @@ fn with_explicit_rounding(line: &str) -> Option<String> {
 /// Takes a register's high half by a shift. If a product is unpacked and only that half is used,
 /// ptxas 12.9 and 13.0 can move a later factor inside the product, which changes its high half.
 fn as_shift(line: &str) -> Option<String> {
-    let (low, rest) = line.split_once("mov.b64")?.1.trim_start().strip_prefix('{')?.split_once(", ")?;
+    let (low, rest) =
+        line.split_once("mov.b64")?.1.trim_start().strip_prefix('{')?.split_once(", ")?;
     let (high, rest) = rest.split_once("}, ")?;
     let whole = rest.split_once(';')?.0;
     let is_llvms = line.starts_with("\tmov.b64 \t{") || line.starts_with("\t{ .reg .b32 tmp; mov");
-    let is_register = |name: &str| name.strip_prefix("%r").is_some_and(|it| it.parse::<u32>().is_ok());
+    let is_register =
+        |name: &str| name.strip_prefix("%r").is_some_and(|it| it.parse::<u32>().is_ok());
     if !is_llvms || !is_register(high) {
         return None;
     }
-    let low = if is_register(low) { format!(" cvt.u32.u64 {low}, {whole};") } else { String::new() };
+    let low =
+        if is_register(low) { format!(" cvt.u32.u64 {low}, {whole};") } else { String::new() };
     Some(format!(
         "\t{{ .reg .b64 high; shr.u64 high, {whole}, 32; cvt.u32.u64 {high}, high;{low} }}"
     ))
@@ -88,7 +91,9 @@ mod tests {
     #[test]
     fn only_unpacking_of_a_high_half_becomes_a_shift() {
         let shift = "\t{ .reg .b64 high; shr.u64 high, %rd4, 32; cvt.u32.u64 %r2, high;";
-        for line in ["\t{ .reg .b32 tmp; mov.b64 {tmp, %r2}, %rd4; }", "\tmov.b64 \t{_, %r2}, %rd4;"] {
+        for line in
+            ["\t{ .reg .b32 tmp; mov.b64 {tmp, %r2}, %rd4; }", "\tmov.b64 \t{_, %r2}, %rd4;"]
+        {
             assert_eq!(as_shift(line), Some(format!("{shift} }}")));
         }
         let both = as_shift("\tmov.b64 \t{%r1, %r2}, %rd4;");

@@ -4,10 +4,12 @@
 mod fft;
 mod gemm;
 mod huge;
+mod intervals;
 mod matrices;
 mod packing;
 mod random;
 mod reduce;
+mod sivia;
 mod sort;
 mod streams;
 mod tensor;

@@ -139,7 +139,8 @@ where
         };
         let mut expected = vec![poison(); 20 * 40];
         for index in 0..10 * W as i32 {
-            let at = |[y, x]: [i32; 2], cols| inside([y + index / W as i32, x + index % W as i32], cols);
+            let at =
+                |[y, x]: [i32; 2], cols| inside([y + index / W as i32, x + index % W as i32], cols);
             at(to, 36).inspect(|&to| {
                 expected[to as usize] =
                     at(from, 37).map_or(0, |from| words[from as usize]) + index as u32

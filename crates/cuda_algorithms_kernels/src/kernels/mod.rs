@@ -11,12 +11,14 @@
 //! | `reduce_by_key` | `reduce_by_key<K, T, Op>` | `K` is the key |
 //! | `histogram` | `histogram<T, F>` | |
 //! | `sort_by`, `sort_pairs_by` | `sort<T, F>`, `sort<T, F, V>` | `V` is the value |
+//! | `Sivia` | `sivia<T, N, F>`, `sivia<T, N, F, Data>` | `F` is the [`Inclusion`](crate::Inclusion) |
 //!
 //! List only what is not ready; rustc cannot choose between two listings of one instance. The
 //! functions of the same names are not part of the public interface.
 #![allow(missing_docs, reason = "`plan` is hidden")]
 #![allow(clippy::missing_safety_doc, reason = "only `cuda_algorithms` launches these")]
 
+mod bisection;
 mod by_key;
 mod histograms;
 mod look_back;
@@ -26,6 +28,7 @@ mod scans;
 mod selections;
 mod sorts;
 
+pub use bisection::sivia;
 pub use by_key::reduce_by_key;
 pub use histograms::histogram;
 pub use maps::map;
@@ -37,6 +40,7 @@ pub use sorts::sort;
 /// The sizes and types that the host's calls must agree on.
 #[doc(hidden)]
 pub mod plan {
+    pub use super::bisection::{Sides, THREADS as SIVIA_THREADS, Tally, fate};
     pub use super::by_key::{Run, TILE as BY_KEY_TILE};
     pub use super::histograms::THREADS as HISTOGRAM_THREADS;
     pub use super::look_back::{THREADS as SCAN_THREADS, slots};

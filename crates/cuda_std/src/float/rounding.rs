@@ -20,7 +20,7 @@ macro_rules! rounded_ops {
         /// The basic operations, rounded once in a chosen direction.
         ///
         /// With a constant `rounding` each is one PTX instruction. No build option fuses or
-        /// approximates it, or flushes its subnormals. The host gives the same bits, slowly.
+        /// approximates it, or flushes its subnormals. The host gives the same bits.
         ///
         /// ```
         /// use cuda_std::float::{RoundedOps, Rounding};

@@ -8,4 +8,6 @@ pub mod ampere;
 pub mod hopper;
 pub mod inputs;
 #[cfg(feature = "own")]
+pub mod intervals;
+#[cfg(feature = "own")]
 pub mod own;

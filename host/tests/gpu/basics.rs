@@ -1,24 +1,15 @@
-//! The program, as a user runs it.
+//! The tour, `info` and `bandwidth`, and how pictures are read and written.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, GrayImage, ImageBuffer, ImageEncoder, Luma, Rgba};
-use tempfile::{TempDir, tempdir};
 
-/// Runs the program in `folder`, and gives its stdout or, if it fails, its stderr.
-fn host(folder: &TempDir, arguments: &[&str]) -> Result<String, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_host"));
-    let output = command.args(arguments).current_dir(folder).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
-}
+use crate::Folder;
 
-fn sobel(folder: &TempDir, input: &str, output: &str) -> Result<DynamicImage, String> {
-    host(folder, &["image", "sobel", input, "-o", output, "--check"])?;
-    Ok(image::open(folder.path().join(output)).unwrap())
+fn sobel(folder: &Folder, input: &str, output: &str) -> DynamicImage {
+    folder.run(&format!("image sobel '{input}' -o {output} --check"));
+    image::open(folder.path(output)).unwrap()
 }
 
 /// A JPEG whose left half is dark, with an EXIF orientation.
@@ -33,50 +24,42 @@ fn two_tone_jpeg(orientation: u8) -> Vec<u8> {
     file
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).unwrap();
-    let mut names: Vec<_> =
-        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
-}
-
 #[test]
 fn with_no_command_it_checks_everything_and_saves_two_pictures() {
-    let folder = tempdir().unwrap();
-    let report = host(&folder, &["--width", "96", "--out-dir", "my pictures"]).unwrap();
+    let folder = Folder::new();
+    let report = folder.run("--width 96 --out-dir 'my pictures'");
     assert_eq!(report.matches("the CPU's").count(), 4, "{report}");
-    let saved = |name| image::open(folder.path().join("my pictures").join(name)).unwrap();
+    let saved = |name| image::open(folder.path("my pictures").join(name)).unwrap();
     assert_eq!(saved("render.png").as_rgb8().unwrap().dimensions(), (96, 54));
-    assert_eq!(sobel(&folder, "my pictures/render.png", "again.png").unwrap(), saved("edges.png"));
+    assert_eq!(sobel(&folder, "my pictures/render.png", "again.png"), saved("edges.png"));
 }
 
 #[test]
 fn a_step_gives_four_times_its_height_and_keeps_depth_and_alpha() {
-    let folder = tempdir().unwrap();
+    let folder = Folder::new();
     let step = ImageBuffer::from_fn(4, 3, |x, y| {
         let level: u16 = if x < 2 { 1000 } else { 11_001 };
         Rgba([level, level, level, 60_000 + y as u16])
     });
-    step.save(folder.path().join("step.png")).unwrap();
-    let edges = sobel(&folder, "step.png", "step.png").unwrap();
+    step.save(folder.path("step.png")).unwrap();
+    let edges = sobel(&folder, "step.png", "step.png");
     let last_row = &edges.as_luma_alpha16().unwrap().as_raw()[16..];
     assert_eq!(last_row, [0, 60_002, 40_004, 60_002, 40_004, 60_002, 0, 60_002]);
 }
 
 #[test]
 fn a_photo_taken_sideways_comes_out_upright_whatever_its_name() {
-    let folder = tempdir().unwrap();
-    fs::write(folder.path().join("photo.png"), two_tone_jpeg(6)).unwrap();
-    let edges = sobel(&folder, "photo.png", "edges.JPG").unwrap().into_luma8();
+    let folder = Folder::new();
+    fs::write(folder.path("photo.png"), two_tone_jpeg(6)).unwrap();
+    let edges = sobel(&folder, "photo.png", "edges.JPG").into_luma8();
     assert_eq!(edges.dimensions(), (16, 32));
     assert!(edges[(3, 16)][0] > 200 && edges[(8, 4)][0] < 20);
 }
 
 #[test]
 fn a_bad_input_or_output_gives_one_message_and_changes_no_file() {
-    let folder = tempdir().unwrap();
-    let path = |name| folder.path().join(name);
+    let folder = Folder::new();
+    let path = |name| folder.path(name);
     ImageBuffer::from_fn(40, 40, |x, y| Rgba([(x * y) as u8; 4])).save(path("good.png")).unwrap();
     let (png, jpeg) = (fs::read(path("good.png")).unwrap(), two_tone_jpeg(1));
     fs::write(path("short.png"), &png[..png.len() / 2]).unwrap();
@@ -84,7 +67,6 @@ fn a_bad_input_or_output_gives_one_message_and_changes_no_file() {
     fs::write(path("notes.png"), "hello").unwrap();
     fs::write(path("kept.png"), "precious").unwrap();
     fs::create_dir(path("folder.png")).unwrap();
-    let before = names_in(folder.path());
 
     for (input, output, cause) in [
         ("absent.png", "kept.png", "cannot read absent.png: No such file"),
@@ -96,32 +78,26 @@ fn a_bad_input_or_output_gives_one_message_and_changes_no_file() {
         ("good.png", "edges.bmp", "must end in .png"),
         ("good.png", "edges.jpg", "alpha"),
     ] {
-        let message = sobel(&folder, input, output).unwrap_err();
-        let lines: Vec<_> = message.lines().filter(|line| !line.starts_with("note:")).collect();
-        assert!(matches!(lines[..], [line] if line.contains(cause)), "{message}");
+        folder.refuses(&format!("image sobel {input} -o {output}"), cause);
     }
-    assert_eq!(names_in(folder.path()), before);
     assert_eq!(fs::read_to_string(path("kept.png")).unwrap(), "precious");
 }
 
 #[test]
 fn info_names_the_device_and_the_kernels() {
-    let folder = tempdir().unwrap();
-    let (brief, all) =
-        (host(&folder, &["info"]).unwrap(), host(&folder, &["info", "--all"]).unwrap());
-    assert!(brief.contains("device 0: ") && brief.contains("matmul, render"), "{brief}");
+    let folder = Folder::new();
+    let (brief, all) = (folder.run("info"), folder.run("info --all"));
+    assert!(brief.contains("device 0: ") && brief.contains("matmul"), "{brief}");
     assert!(all.contains("WarpSize") && !brief.contains("WarpSize"));
-    assert!(host(&folder, &["info", "--ptx"]).unwrap().contains(".entry sobel("));
+    assert!(folder.run("info --ptx").contains(".entry sobel("));
 }
 
 #[test]
 fn bandwidth_shows_all_four_lessons() {
-    let folder = tempdir().unwrap();
-    let report = host(&folder, &["bandwidth", "--mebibytes", "1"]).unwrap();
+    let folder = Folder::new();
+    let report = folder.run("bandwidth --mebibytes 1");
     for row in ["pageable", "pinned", "four streams", "GB/s read and written", "32 to a bank"] {
         assert!(report.contains(row), "{report}");
     }
-    assert!(
-        host(&folder, &["bandwidth", "--mebibytes", "3"]).unwrap_err().contains("power of two")
-    );
+    folder.refuses("bandwidth --mebibytes 3", "power of two");
 }

@@ -1,44 +1,39 @@
 //! Edge detection.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use cust::Gpu;
+use cust::gpu::Buffer;
 use kernels_gpu::sobel::{luma, sobel};
 
 use crate::picture::Picture;
 
 #[derive(clap::Args)]
+#[group(id = "sobel")]
 pub struct Options {
-    /// A PNG or JPEG file
-    input: PathBuf,
-    /// The file to write, ending in .png or .jpg
-    #[arg(short, long)]
-    output: PathBuf,
     /// Fail unless the CPU gets exactly the same picture
     #[arg(long)]
     check: bool,
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let picture = Picture::read(&options.input)?;
-    let edges = find_edges(&crate::gpu::open()?, &picture)?;
+pub fn run(gpu: &Gpu, picture: &Picture, options: &Options) -> Result<Picture> {
+    let edges = find_edges(gpu, picture)?;
     if options.check {
-        check(&picture, &edges)?;
+        check(picture, &edges)?;
     }
-    edges.write(&options.output)?;
-    let checked = if options.check { ", equal to the CPU's" } else { "" };
-    say!("{}: {} x {} edges{checked}", options.output.display(), edges.width, edges.height);
-    Ok(())
+    Ok(edges)
+}
+
+pub fn brightness(gpu: &Gpu, picture: &Picture) -> Result<Buffer<u16>> {
+    let mut gray = gpu.zeros(picture.pixels().len())?;
+    gpu.launch(luma(gray.len(), &gpu.upload(&picture.samples)?, picture.channels, &mut gray))?;
+    Ok(gray)
 }
 
 /// A gray picture of the edges, with the depth and the alpha of the original.
 pub fn find_edges(gpu: &Gpu, picture: &Picture) -> Result<Picture> {
     let _in_profilers = cust::nvtx::range("find_edges");
-    let (count, width) = (picture.pixels().len(), picture.width as usize);
-    let (samples, mut gray, mut edges) =
-        (gpu.upload(&picture.samples)?, gpu.zeros(count)?, gpu.zeros(count)?);
-    gpu.launch(luma(count, &samples, picture.channels, &mut gray))?;
+    let (gray, width) = (brightness(gpu, picture)?, picture.width as usize);
+    let mut edges = gpu.zeros(gray.len())?;
     gpu.launch(sobel(gray.rows(width), picture.white, edges.rows_mut(width)))?;
     Ok(picture.with_gray(edges.to_vec()?))
 }

@@ -1,56 +1,62 @@
-//! Pictures, and their PNG and JPEG files.
+//! PNG and JPEG files.
 
-use std::fs::{self, Permissions};
-use std::io::{Cursor, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::slice::ChunksExact;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{
     ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, Limits,
 };
 
+use super::Picture;
+use crate::files::{Input, Output, reading, writing};
+
 const JPEG_QUALITY: u8 = 92;
 /// A header that claims more than this is taken for damage.
 const MOST_BYTES: u64 = 2 << 30;
 
-/// Rows of pixels, from the top left.
-pub struct Picture {
-    pub width: u32,
-    pub height: u32,
-    /// 1 is gray and 3 is RGB; 2 and 4 add alpha.
-    pub channels: usize,
-    /// The largest sample: 255 or 65535.
-    pub white: u16,
-    pub samples: Vec<u16>,
+/// A picture's file, opened early so that a bad name is refused before any long work.
+pub struct PictureFile {
+    output: Output,
+    path: PathBuf,
+    format: ImageFormat,
+}
+
+impl PictureFile {
+    /// Takes the format that the name ends in.
+    pub fn create(path: &Path) -> Result<Self> {
+        let Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg)) = ImageFormat::from_path(path)
+        else {
+            bail!("cannot write {}: the name must end in .png, .jpg or .jpeg", path.display())
+        };
+        Ok(Self { output: Output::create(path)?, path: path.into(), format })
+    }
+
+    pub fn finish(mut self, picture: &Picture) -> Result<()> {
+        self.output.write(&writing(&self.path, || picture.encode(self.format))?)?;
+        self.output.finish()
+    }
 }
 
 impl Picture {
-    pub fn pixels(&self) -> ChunksExact<'_, u16> {
-        self.samples.chunks_exact(self.channels)
-    }
-
-    fn has_alpha(&self) -> bool {
-        self.channels.is_multiple_of(2)
-    }
-
-    /// A picture of this size, depth and alpha, with one `gray` value for each pixel.
-    pub fn with_gray(&self, gray: Vec<u16>) -> Self {
-        if !self.has_alpha() {
-            return Self { channels: 1, samples: gray, ..*self };
-        }
-        let alpha = self.pixels().map(|pixel| pixel[self.channels - 1]);
-        let samples = gray.into_iter().zip(alpha).flat_map(<[u16; 2]>::from).collect();
-        Self { channels: 2, samples, ..*self }
-    }
-
     /// Reads a file by its content, and turns it upright as its EXIF data says.
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || Self::decode(&fs::read(path)?);
-        read().with_context(|| format!("cannot read {}", path.display()))
+        let file = Input::open(path)?.bytes()?;
+        reading(path, || Self::decode(&file))
+    }
+
+    /// Reads a second picture, which must be as large as this one.
+    pub fn read_same_size(&self, path: &Path) -> Result<Self> {
+        let other = Self::read(path)?;
+        let [ours, theirs] = [self, &other].map(|it| format!("{} x {}", it.width, it.height));
+        ensure!(
+            ours == theirs,
+            "{} is {theirs}, and the first picture is {ours}; resize one",
+            path.display()
+        );
+        Ok(other)
     }
 
     fn decode(file: &[u8]) -> Result<Self> {
@@ -89,11 +95,10 @@ impl Picture {
 
     /// Writes the format that the name ends in. The file appears whole or not at all.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let write = || replace_file(path, &self.encode(ImageFormat::from_path(path).ok())?);
-        write().with_context(|| format!("cannot write {}", path.display()))
+        PictureFile::create(path)?.finish(self)
     }
 
-    fn encode(&self, format: Option<ImageFormat>) -> Result<Vec<u8>> {
+    fn encode(&self, format: ImageFormat) -> Result<Vec<u8>> {
         use ColorType::*;
         let is_wide = self.white == u16::MAX;
         let (colors, bytes): (_, Vec<u8>) = if is_wide {
@@ -106,17 +111,20 @@ impl Picture {
         };
         let (color, mut file) = (colors[self.channels - 1].into(), Vec::new());
         match format {
-            Some(ImageFormat::Png) => {
+            ImageFormat::Png => {
                 PngEncoder::new(&mut file).write_image(&bytes, self.width, self.height, color)?
             }
-            Some(ImageFormat::Jpeg) if is_wide || self.has_alpha() => {
+            _ if is_wide || self.has_alpha() => {
                 bail!(
                     "JPEG has neither alpha nor 16 bits, which this picture needs; end the name in .png"
                 )
             }
-            Some(ImageFormat::Jpeg) => JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY)
-                .write_image(&bytes, self.width, self.height, color)?,
-            _ => bail!("the name must end in .png, .jpg or .jpeg"),
+            _ => JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY).write_image(
+                &bytes,
+                self.width,
+                self.height,
+                color,
+            )?,
         }
         Ok(file)
     }
@@ -136,21 +144,4 @@ fn jpeg_is_whole(file: &[u8]) -> bool {
             [] => return false,
         }
     }
-}
-
-fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
-    // Through a link, so that the link stays one.
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let existing = fs::metadata(path).ok();
-    ensure!(existing.as_ref().is_none_or(fs::Metadata::is_file), "it is not a regular file");
-    let permissions = existing.map_or(Permissions::from_mode(0o666), |file| file.permissions());
-    ensure!(!permissions.readonly(), "it is read-only");
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new()
-        .permissions(permissions)
-        .tempfile_in(folder)
-        .map_err(|error| anyhow!("cannot make a file in {}: {}", folder.display(), error.kind()))?;
-    file.write_all(content)?;
-    file.persist(path).map_err(|error| error.error)?;
-    Ok(())
 }

@@ -1,0 +1,127 @@
+//! Reading text as people save it, and writing files that appear whole or not at all.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use tempfile::NamedTempFile;
+
+const MOST_TEXT_BYTES: u64 = 4 << 30;
+
+/// Says which file an error is about.
+pub fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A file or a pipe that is read from start to end.
+pub struct Input {
+    reader: Box<dyn Read>,
+    path: PathBuf,
+    /// The number of bytes, unless it is a pipe.
+    pub len: Option<u64>,
+}
+
+impl Input {
+    /// `-` is standard input.
+    pub fn open(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self { reader: Box::new(io::stdin()), path: path.into(), len: None });
+        }
+        reading(path, || {
+            let file = File::open(path)?;
+            let about = file.metadata()?;
+            ensure!(!about.is_dir(), "it is a folder");
+            let len = about.is_file().then_some(about.len());
+            Ok(Self { reader: Box::new(file), path: path.into(), len })
+        })
+    }
+
+    /// Gives the number of bytes read, which falls short only at the end.
+    pub fn fill(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.reader.read(&mut buffer[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return reading(&self.path, || Err(error.into())),
+            }
+        }
+        Ok(filled)
+    }
+
+    /// All of it, up to 4 GiB.
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        reading(&self.path, || {
+            let (mut bytes, too_long) = (Vec::new(), "it has more than 4 GiB");
+            ensure!(self.len.is_none_or(|len| len <= MOST_TEXT_BYTES), too_long);
+            let len = self.reader.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+            ensure!(len as u64 <= MOST_TEXT_BYTES, too_long);
+            Ok(bytes)
+        })
+    }
+}
+
+/// Text in UTF-8, UTF-16 or Latin-1, with no byte order mark and with `\n` at the end of each line.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = Input::open(path)?.bytes()?;
+    let guess =
+        if Encoding::utf8_valid_up_to(&bytes) == bytes.len() { UTF_8 } else { WINDOWS_1252 };
+    // A byte order mark overrides the guess.
+    Ok(guess.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A file that takes its name when it is finished.
+pub struct Output {
+    file: BufWriter<NamedTempFile>,
+    name: PathBuf,
+    target: PathBuf,
+}
+
+/// Says which file an error is about.
+pub fn writing<T>(path: &Path, write: impl FnOnce() -> Result<T>) -> Result<T> {
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+impl Output {
+    pub fn create(name: &Path) -> Result<Self> {
+        writing(name, || {
+            // Through a link, so that the link stays one.
+            let target = fs::canonicalize(name).unwrap_or_else(|_| name.into());
+            let existing = fs::metadata(&target).ok();
+            ensure!(
+                existing.as_ref().is_none_or(fs::Metadata::is_file),
+                "it is not a regular file"
+            );
+            let permissions = existing.map_or(Permissions::from_mode(0o666), |it| it.permissions());
+            ensure!(!permissions.readonly(), "it is read-only");
+            let folder =
+                target.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+            let file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder);
+            let file = file.map_err(|error| {
+                anyhow!("cannot make a file in {}: {}", folder.display(), error.kind())
+            })?;
+            Ok(Self { file: BufWriter::new(file), name: name.into(), target })
+        })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        writing(&self.name, || Ok(self.file.write_all(bytes)?))
+    }
+
+    /// Goes back, so that the next write replaces the first bytes.
+    pub fn rewind(&mut self) -> Result<()> {
+        writing(&self.name, || Ok(self.file.seek(SeekFrom::Start(0)).map(drop)?))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        writing(&self.name, || {
+            let file = self.file.into_inner().map_err(io::IntoInnerError::into_error)?;
+            file.persist(&self.target).map_err(|error| error.error)?;
+            Ok(())
+        })
+    }
+}

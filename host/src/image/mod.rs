@@ -1,0 +1,146 @@
+//! Operations on PNG and JPEG pictures.
+
+mod arithmetic;
+mod filters;
+mod geometry;
+mod inpaint;
+pub mod sobel;
+mod spectrum;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use cust::Gpu;
+use cust::gpu::Buffer;
+use serde_json::{Value, json};
+
+use self::arithmetic::Arithmetic;
+use self::filters::Window;
+use crate::picture::{Picture, PictureFile};
+use crate::report::progress;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(subcommand)]
+    operation: Operation,
+}
+
+#[derive(clap::Subcommand)]
+enum Operation {
+    /// Find edges: the length of the brightness gradient
+    Sobel(On<sobel::Options>),
+    /// Convolve with your own weights
+    Convolve(On<filters::Weights>),
+    /// Blur by the mean of a square
+    Box(On<Window>),
+    /// Blur by a Gaussian
+    Blur(On<filters::Gaussian>),
+    /// Take the darkest value in a square
+    Erode(On<Window>),
+    /// Take the brightest value in a square
+    Dilate(On<Window>),
+    /// Erode and then dilate, which removes bright specks
+    Open(On<Window>),
+    /// Dilate and then erode, which removes dark specks
+    Close(On<Window>),
+    /// Turn black into white
+    Negate(On<Nothing>),
+    /// Keep the samples within a range
+    Clamp(On<arithmetic::Range>),
+    /// Add a picture or a number
+    Add(On<arithmetic::Operand>),
+    /// Subtract a picture or a number
+    Subtract(On<arithmetic::Operand>),
+    /// Multiply by a number, or by a picture in which white is 1
+    Multiply(On<arithmetic::Operand>),
+    /// Divide by a number, or by a picture in which white is 1
+    Divide(On<arithmetic::Operand>),
+    /// Change the size
+    Resize(On<geometry::Size>),
+    /// Turn about the centre, on a canvas that holds all of it
+    Rotate(On<geometry::Angle>),
+    /// Show the brightness's frequencies on a logarithmic scale, with zero in the middle
+    Spectrum(On<Nothing>),
+    /// Fill what a mask marks, smoothly from its surroundings
+    Inpaint(On<inpaint::Options>),
+}
+
+/// The files of an operation, and its own options.
+#[derive(clap::Args)]
+struct On<Own: clap::Args> {
+    /// A PNG or JPEG file
+    input: PathBuf,
+    #[command(flatten)]
+    own: Own,
+    /// The file to write, ending in .png or .jpg
+    #[arg(short, long)]
+    output: PathBuf,
+}
+
+#[derive(clap::Args)]
+struct Nothing {}
+
+impl<Own: clap::Args> On<Own> {
+    fn run(
+        &self,
+        operation: impl FnOnce(&Gpu, &Picture, &Own) -> Result<Picture>,
+    ) -> Result<Value> {
+        let (picture, file) = (Picture::read(&self.input)?, PictureFile::create(&self.output)?);
+        let (gpu, start) = (crate::gpu::open()?, Instant::now());
+        let (result, seconds) =
+            (operation(&gpu, &picture, &self.own)?, start.elapsed().as_secs_f32());
+        file.finish(&result)?;
+        Ok(json!({
+            "width": result.width,
+            "height": result.height,
+            "channels": result.channels,
+            "bits": result.white.count_ones(),
+            "seconds": seconds,
+        }))
+    }
+}
+
+pub fn run(options: &Options) -> Result<Value> {
+    let extremes = |on: &On<Window>, passes: &[bool]| {
+        on.run(|gpu, it, window| filters::extremes(gpu, it, window, passes))
+    };
+    let combine =
+        |on: &On<_>, how| on.run(|gpu, it, operand| arithmetic::combine(gpu, it, operand, how));
+    match &options.operation {
+        Operation::Sobel(on) => on.run(sobel::run),
+        Operation::Convolve(on) => on.run(filters::with_weights),
+        Operation::Box(on) => on.run(filters::box_blur),
+        Operation::Blur(on) => on.run(filters::gaussian_blur),
+        Operation::Erode(on) => extremes(on, &[false]),
+        Operation::Dilate(on) => extremes(on, &[true]),
+        Operation::Open(on) => extremes(on, &[false, true]),
+        Operation::Close(on) => extremes(on, &[true, false]),
+        Operation::Negate(on) => on.run(|gpu, it, _| arithmetic::negate(gpu, it)),
+        Operation::Clamp(on) => on.run(arithmetic::clamp),
+        Operation::Add(on) => combine(on, Arithmetic::Add),
+        Operation::Subtract(on) => combine(on, Arithmetic::Subtract),
+        Operation::Multiply(on) => combine(on, Arithmetic::Multiply),
+        Operation::Divide(on) => combine(on, Arithmetic::Divide),
+        Operation::Resize(on) => on.run(geometry::resize),
+        Operation::Rotate(on) => on.run(geometry::rotate),
+        Operation::Spectrum(on) => on.run(|gpu, it, _| spectrum::run(gpu, it)),
+        Operation::Inpaint(on) => on.run(inpaint::run),
+    }
+}
+
+/// A copy of `picture` in which `change` has worked on each colour, given its number. Alpha stays.
+fn each_color(
+    gpu: &Gpu,
+    picture: &Picture,
+    change: impl Fn(usize, &mut Buffer<f32>) -> Result<()>,
+) -> Result<Picture> {
+    let mut result = picture.clone();
+    for color in progress(Some(picture.colors() as u64), "channels").wrap_iter(0..picture.colors())
+    {
+        let mut plane = gpu.upload(&picture.plane(color))?;
+        change(color, &mut plane)?;
+        result.set_plane(color, plane.to_vec()?);
+    }
+    Ok(result)
+}

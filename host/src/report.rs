@@ -1,0 +1,54 @@
+//! What a command tells its user: progress, and a report as lines or as JSON.
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::Value;
+
+/// A command's own options, and `--json`.
+#[derive(clap::Args)]
+pub struct Reported<Options: clap::Args> {
+    #[command(flatten)]
+    options: Options,
+    /// Print the report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl<Options: clap::Args> Reported<Options> {
+    /// Runs the command and prints its report, if it has one.
+    pub fn run(&self, command: fn(&Options) -> Result<Value>) -> Result<()> {
+        match command(&self.options)? {
+            Value::Null => {}
+            report if self.json => say!("{report:#}"),
+            report => print_lines(&report, 0),
+        }
+        Ok(())
+    }
+}
+
+fn print_lines(report: &Value, indent: usize) {
+    for (name, value) in report.as_object().into_iter().flatten() {
+        let label = format!("{:indent$}{}", "", name.replace('_', " "));
+        match value {
+            Value::Null => {}
+            Value::Object(_) => {
+                say!("{label}");
+                print_lines(value, indent + 2);
+            }
+            Value::String(text) => say!("{label:23} {text}"),
+            value => say!("{label:23} {value}"),
+        }
+    }
+}
+
+/// A bar on standard error, if that is a terminal. Without a `total` it only counts.
+pub fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => {
+            (ProgressBar::new(total), "{bar:30} {human_pos} of {human_len} {msg}, {eta} left")
+        }
+        None => (ProgressBar::new_spinner(), "{spinner} {human_pos} {msg} in {elapsed}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,110 @@
+//! Columns of numbers from a CSV file, as spreadsheets and people save it.
+
+use anyhow::{Context, Result, bail, ensure};
+use cuda_algorithms::Interval;
+
+use super::program::position_of;
+use crate::numbers::enclosure;
+
+/// A semicolon first, since a file that has them may have decimal commas too.
+const SEPARATORS: [u8; 4] = [b';', b'\t', b',', b' '];
+const MOST_ROWS: usize = 100_000;
+/// The header is looked for among this many lines.
+const MOST_TITLE_LINES: usize = 1000;
+
+/// Each row that is not empty, with its line's number.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, Vec<String>)> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).buffer_capacity(256);
+    // Line by line, so that a stray quote in a title does not swallow the rest.
+    let split = move |(index, line): (usize, &str)| {
+        let record = builder.from_reader(line.as_bytes()).into_records().next()?.ok()?;
+        let fields = record.iter().filter(|field| separator != b' ' || !field.is_empty());
+        let mut fields: Vec<_> =
+            fields.map(|field| field.trim().trim_matches('"').to_owned()).collect();
+        fields.truncate(fields.iter().rposition(|field| !field.is_empty())? + 1);
+        Some((index + 1, fields))
+    };
+    text.lines().enumerate().filter_map(split)
+}
+
+/// The rows, each with a value for each of `wanted`.
+pub fn read(text: &str, wanted: &[&str]) -> Result<Vec<Vec<Interval<f64>>>> {
+    let (separator, header_line, header, columns) = find_header(text, wanted)?;
+    for (name, &column) in wanted.iter().zip(&columns) {
+        let count = header.iter().filter(|it| **it == header[column]).count();
+        ensure!(count == 1, "line {header_line}: there are {count} columns named `{name}`");
+    }
+    let mut rows = Vec::new();
+    for (line, fields) in records(text, separator).skip_while(|(line, _)| *line <= header_line) {
+        if fields[0].starts_with('#') {
+            continue;
+        }
+        ensure!(rows.len() < MOST_ROWS, "line {line}: there may be at most {MOST_ROWS} rows");
+        ensure!(
+            fields.len() <= header.len(),
+            "line {line} has {} fields, and the header has {}; decimal commas need semicolons between fields",
+            fields.len(),
+            header.len()
+        );
+        let value = |(name, &column): (&&str, &usize)| {
+            let field = fields.get(column).filter(|field| !field.is_empty());
+            let field = field.with_context(|| format!("line {line} has no value for `{name}`"))?;
+            // Where commas part the fields, one inside a number may just as well mark thousands.
+            let is_unclear =
+                separator == b',' && field.split_once(',').is_some_and(|(_, rest)| rest.len() == 3);
+            ensure!(
+                !is_unclear,
+                "line {line}: the comma in `{field}` may mark decimals or thousands; use a point, or semicolons between fields"
+            );
+            enclosure(field).with_context(|| {
+                format!("line {line}: `{name}` is `{field:.40}`, which is not a finite number")
+            })
+        };
+        rows.push(wanted.iter().zip(&columns).map(value).collect::<Result<_>>()?);
+    }
+    ensure!(!rows.is_empty(), "there is no row below the header in line {header_line}");
+    Ok(rows)
+}
+
+/// The last line above the numbers that names all of `wanted`: its separator, number and fields, and
+/// the column of each name. A title may name them too.
+fn find_header(text: &str, wanted: &[&str]) -> Result<(u8, usize, Vec<String>, Vec<usize>)> {
+    let (mut found, mut nearest) = (None::<(u8, usize, Vec<String>, Vec<usize>)>, None);
+    for separator in SEPARATORS {
+        let mut has_header = false;
+        for (line, fields) in
+            records(text, separator).take_while(|(line, _)| *line <= MOST_TITLE_LINES)
+        {
+            let column = |name: &&str| position_of(name, fields.iter().map(String::as_str));
+            let columns: Vec<_> = wanted.iter().filter_map(column).collect();
+            if has_header && fields.iter().any(|field| crate::numbers::nearest(field).is_some()) {
+                break;
+            } else if columns.len() == wanted.len() {
+                has_header = true;
+                if found.as_ref().is_none_or(|found| line > found.1) {
+                    found = Some((separator, line, fields, columns));
+                }
+            } else if columns.len() > nearest.map_or(0, |(count, _, _)| count) {
+                nearest = wanted
+                    .iter()
+                    .find(|it| column(it).is_none())
+                    .map(|name| (columns.len(), line, name));
+            }
+        }
+    }
+    match (found, nearest) {
+        (Some(found), _) => Ok(found),
+        (None, Some((_, line, &"y"))) => {
+            bail!("line {line} has no column `y`, for the measured values")
+        }
+        (None, Some((_, line, name))) => {
+            bail!(
+                "line {line} has no column `{name}`; if that is a parameter, add --box '{name}=[lo,hi]'"
+            )
+        }
+        (None, None) => {
+            bail!("no line names the columns; add a header with `{}`", wanted.join(","))
+        }
+    }
+}
