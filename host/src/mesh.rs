@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use crate::picture::Picture;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/mesh.ptx"));
-/// The deepest tree takes about 1,800.
-const MOST_LAUNCHES: usize = 4096;
+/// The deepest tree takes about 4,000.
+const MOST_LAUNCHES: usize = 8192;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -57,7 +57,7 @@ pub fn run(&Options { depth, ref output }: &Options) -> Result<Value> {
     )?;
     let gpu = Gpu::open(PTX)?;
     // The curve crosses a number of cells that doubles with each level.
-    let list = || gpu.zeros(16 << depth);
+    let list = || gpu.zeros(32 << depth);
     let mut lists = Lists { leaves: list()?, levels: [list()?, list()?] };
 
     let mut timed = |refine: fn(&Gpu, u32, &mut Lists) -> cust::gpu::Result| -> Result<_> {

@@ -85,7 +85,7 @@ pub fn combine(
     let (picture, other) = (picture.widened_to(&other), other.widened_to(picture));
     each_color(gpu, &picture, |color, plane| {
         let (other, len, white) =
-            (gpu.upload(&other.plane(color))?, plane.len(), picture.white.into());
+            (gpu.upload(&other.plane(color))?, plane.len(), f32::from(picture.white));
         Ok(match how {
             Arithmetic::Add => gpu.launch(add_scaled(len, &other, 1.0, plane)),
             Arithmetic::Subtract => gpu.launch(add_scaled(len, &other, -1.0, plane)),

@@ -107,7 +107,7 @@ fn the_stars_energy_drifts_with_the_square_of_the_step() {
 
 #[test]
 fn option_prices_match_a_textbooks() {
-    // Hull's example in "Options, Futures, and Other Derivatives" gives 4.76 and 0.81.
+    // A usual example in textbooks, whose prices are 4.76 and 0.81.
     let (folder, line) =
         (Folder::new(), "options --spot 42 --strike 40 --rate 0.1 --years 0.5 --paths 50021");
     for (flag, expected) in [("", 4.76), ("--put", 0.81)] {
