@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::arguments::hex;
 use crate::files::{Input, Output};
 use crate::pipeline::{Chunk, Chunks, stream};
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -66,6 +66,6 @@ pub fn run(options: &Options) -> Result<Value> {
     Ok(json!({
         "cipher": format!("aes-{}-ctr", 8 * key.len()),
         "bytes": done,
-        "seconds": start.elapsed().as_secs_f32(),
+        "seconds": seconds_since(start),
     }))
 }

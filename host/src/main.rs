@@ -13,6 +13,7 @@ mod add;
 mod aes;
 mod arguments;
 mod bandwidth;
+mod camera;
 mod files;
 mod gpu;
 mod heat;
@@ -33,6 +34,7 @@ mod search;
 mod sivia;
 mod solve;
 mod tour;
+mod voxels;
 
 use std::process::ExitCode;
 
@@ -61,6 +63,10 @@ enum Command {
     Sivia(Reported<sivia::Options>),
     /// Process a PNG or JPEG picture
     Image(Reported<image::Options>),
+    /// Undistort, resize and normalise raw NV12 frames to a network's f16 tensor
+    Camera(Reported<camera::Options>),
+    /// Thin a PLY point cloud to one point for each cell of a grid
+    Voxels(Reported<voxels::Options>),
     /// Refine a mesh along a curve by dynamic parallelism, and again from the host
     Mesh(Reported<mesh::Options>),
     /// Let a plate cool, on several devices or under mpirun, and compare with the exact solution
@@ -93,6 +99,8 @@ fn run(arguments: Arguments) -> Result<()> {
         None => tour::run(&arguments.tour),
         Some(Command::Sivia(command)) => command.run(sivia::run),
         Some(Command::Image(command)) => command.run(image::run),
+        Some(Command::Camera(command)) => command.run(camera::run),
+        Some(Command::Voxels(command)) => command.run(voxels::run),
         Some(Command::Mesh(command)) => command.run(mesh::run),
         Some(Command::Heat(command)) => command.run(heat::run),
         Some(Command::Solve(command)) => command.run(solve::run),

@@ -11,6 +11,7 @@ use kernels_mesh::{Cell, MOST_LEVELS, refine_all, refine_level};
 use serde_json::{Value, json};
 
 use crate::picture::Picture;
+use crate::report::seconds_since;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/mesh.ptx"));
 /// The deepest tree takes about 4,000.
@@ -61,14 +62,14 @@ pub fn run(&Options { depth, ref output }: &Options) -> Result<Value> {
     let mut lists = Lists { leaves: list()?, levels: [list()?, list()?] };
 
     let mut timed = |refine: fn(&Gpu, u32, &mut Lists) -> cust::gpu::Result| -> Result<_> {
-        let mut best = f32::INFINITY;
+        let mut best = f64::INFINITY;
         for _ in 0..if gpu.device().is_emulated() { 1 } else { 5 } {
             gpu.clear(&mut lists.leaves)?;
             gpu.synchronize()?;
             let start = Instant::now();
             refine(&gpu, depth, &mut lists)?;
             gpu.synchronize()?;
-            best = best.min(start.elapsed().as_secs_f32());
+            best = best.min(seconds_since(start));
         }
         let mut leaves = lists.leaves.slice(1..=lists.leaves.get(0)? as usize).to_vec()?;
         leaves.sort_unstable();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::positive;
 use crate::picture::{Picture, PictureFile};
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -73,7 +73,7 @@ pub fn run(options: &Options) -> Result<Value> {
         cluster.step(&gpu, options.dt as f32)?;
         gpu.synchronize()?;
     }
-    let (seconds, after) = (start.elapsed().as_secs_f32(), cluster.energy(&gpu)?);
+    let (seconds, after) = (seconds_since(start), cluster.energy(&gpu)?);
     ensure!(after.is_finite(), "the stars flew apart; choose a smaller --dt");
     if let Some(file) = picture {
         file.finish(&draw(&cluster.bodies.to_vec()?))?;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{finite, positive};
 use crate::gpu::batches;
+use crate::report::seconds_since;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -66,6 +67,6 @@ pub fn run(options: &Options) -> Result<Value> {
         "black_scholes": exact,
         "error": price - exact,
         "paths": paths,
-        "seconds": start.elapsed().as_secs_f32(),
+        "seconds": seconds_since(start),
     }))
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::gpu::batches;
+use crate::report::seconds_since;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,6 +29,6 @@ pub fn run(&Options { samples, seed }: &Options) -> Result<Value> {
         "standard_error": 4.0 * (share * (1.0 - share) / samples as f64).sqrt(),
         "error": 4.0 * share - std::f64::consts::PI,
         "samples": samples,
-        "seconds": start.elapsed().as_secs_f32(),
+        "seconds": seconds_since(start),
     }))
 }

@@ -1,5 +1,7 @@
 //! What a command tells its user: progress, and a report as lines or as JSON.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
@@ -51,4 +53,9 @@ pub fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
+}
+
+/// To the microsecond, and never 0.
+pub fn seconds_since(start: Instant) -> f64 {
+    start.elapsed().as_micros().max(1) as f64 / 1e6
 }

@@ -5,6 +5,7 @@
 pub mod add;
 pub mod aes;
 pub mod bandwidth;
+pub mod camera;
 pub mod heat;
 pub mod image;
 pub mod matmul;
@@ -17,3 +18,4 @@ pub mod search;
 pub mod sivia;
 pub mod sobel;
 pub mod solve;
+pub mod voxels;

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use self::processes::Processes;
 use self::slab::Slab;
 use crate::picture::{Picture, PictureFile};
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 /// A slab carries this many rows of each neighbour, and so can take as many steps between exchanges.
 const DEEPEST_HALO: usize = 32;
@@ -80,7 +80,7 @@ pub fn run(options: &Options) -> Result<Value> {
         slabs.iter_mut().try_for_each(|slab| slab.advance(halo.min(steps - done)))?;
         exchange(&mut slabs, &processes)?;
     }
-    let seconds = start.elapsed().as_secs_f32();
+    let seconds = seconds_since(start);
     let own = slabs.iter().map(Slab::own_rows).collect::<Result<Vec<_>>>()?.concat();
     let Some(field) = processes.gather(own) else { return Ok(Value::Null) };
 

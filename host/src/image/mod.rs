@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use self::arithmetic::Arithmetic;
 use self::filters::Window;
 use crate::picture::{Picture, PictureFile};
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -88,8 +88,7 @@ impl<Own: clap::Args> On<Own> {
     ) -> Result<Value> {
         let (picture, file) = (Picture::read(&self.input)?, PictureFile::create(&self.output)?);
         let (gpu, start) = (crate::gpu::open()?, Instant::now());
-        let (result, seconds) =
-            (operation(&gpu, &picture, &self.own)?, start.elapsed().as_secs_f32());
+        let (result, seconds) = (operation(&gpu, &picture, &self.own)?, seconds_since(start));
         file.finish(&result)?;
         Ok(json!({
             "width": result.width,

@@ -13,7 +13,7 @@ use super::shard::{HEADER_BYTES, Header, MOST_DATA_SHARDS, Set};
 use super::{combine_stripes, parity_factors};
 use crate::files::{Input, Output};
 use crate::pipeline::Chunks;
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
 #[group(id = "encode")]
@@ -83,6 +83,6 @@ pub fn run(options: &Options) -> Result<Value> {
     Ok(json!({
         "bytes": file_bytes,
         "shards": data_shards + 2,
-        "seconds": start.elapsed().as_secs_f32(),
+        "seconds": seconds_since(start),
     }))
 }

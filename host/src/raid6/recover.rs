@@ -14,7 +14,7 @@ use super::shard::{Set, Shard};
 use super::{combine_stripes, parity_factors, product};
 use crate::files::{Output, reading};
 use crate::pipeline::Chunks;
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
 #[group(id = "recover")]
@@ -81,9 +81,7 @@ pub fn run(options: &Options) -> Result<Value> {
         "the result has the wrong checksum; did a shard change?"
     );
     output.finish()?;
-    Ok(
-        json!({ "bytes": set.file_bytes, "lost_shards": lost, "seconds": start.elapsed().as_secs_f32() }),
-    )
+    Ok(json!({ "bytes": set.file_bytes, "lost_shards": lost, "seconds": seconds_since(start) }))
 }
 
 /// By index. Each file that is left out gets a note.

@@ -20,7 +20,7 @@ use self::paving::{Drawing, Listing};
 use self::problem::Problem;
 use crate::arguments::positive;
 use crate::picture::PictureFile;
-use crate::report::progress;
+use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -76,7 +76,7 @@ where
             }
         }
     }
-    let (paving, seconds) = (search.paving()?, clock.elapsed().as_secs_f64());
+    let (paving, seconds) = (search.paving()?, seconds_since(clock));
     drop(bar);
     ensure!(paving.outer_volume.is_finite(), "the volume overflows; choose a smaller --box");
     if let Some((file, drawing)) = picture.zip(drawing) {
@@ -96,8 +96,8 @@ where
     let cpu = options.compare_cpu.then(|| {
         let clock = Instant::now();
         let tested = on_one_core(&problem.program, start, options.eps);
-        let their_speed = tested as f64 / clock.elapsed().as_secs_f64();
-        json!({ "tested_boxes": tested, "boxes_per_second": their_speed.round(), "speedup": (speed / their_speed) as f32 })
+        let their_speed = tested as f64 / seconds_since(clock);
+        json!({ "tested_boxes": tested, "boxes_per_second": their_speed.round(), "speedup": (100.0 * speed / their_speed).round() / 100.0 })
     });
     let mut report = json!({
         "inner_volume": paving.inner_volume,
@@ -107,7 +107,7 @@ where
         "boundary_boxes": paving.boundary_boxes,
         "outside_boxes": paving.outside_boxes,
         "tested_boxes": paving.tested_boxes,
-        "seconds": seconds as f32,
+        "seconds": seconds,
         "boxes_per_second": speed.round(),
     });
     if let Some(cpu) = cpu {

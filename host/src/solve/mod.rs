@@ -14,6 +14,7 @@ use self::market::Entries;
 use self::matrix::Matrix;
 use crate::arguments::positive;
 use crate::files::{Output, read_text, reading};
+use crate::report::seconds_since;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -71,7 +72,7 @@ pub fn run(options: &Options) -> Result<Value> {
     let most = options.max_iterations.unwrap_or(1000 + 10 * rows as u64);
     let solution = gradients::solve(&gpu, &matrix, &right, options.tolerance, most)
         .with_context(cannot_solve)?;
-    let seconds = start.elapsed().as_secs_f32();
+    let seconds = seconds_since(start);
     if let Some(mut output) = output {
         output.write(format!("%%MatrixMarket matrix array real general\n{rows} 1\n").as_bytes())?;
         solution

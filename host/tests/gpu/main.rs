@@ -1,11 +1,13 @@
 //! The program as a user runs it: on the emulator with all its checkers, or on a GPU.
 
 mod basics;
+mod camera;
 mod files;
 mod images;
 mod simulations;
 mod sivia;
 mod solve;
+mod voxels;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

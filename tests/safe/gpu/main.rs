@@ -4,6 +4,7 @@
 mod add_example;
 mod blocks;
 mod launches;
+mod managed;
 mod moved_checks;
 mod panics;
 mod programs;

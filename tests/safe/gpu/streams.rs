@@ -147,7 +147,7 @@ fn a_graph_runs_only_when_replayed_and_keeps_its_buffers() {
         drop((frame.first, frame.second));
         let loan = frame.pinned.read()?;
         assert_eq!(*loan, [0; LEN]);
-        assert_refused(gpu.replay(&graph), "still has a `HostBuffer` borrowed");
+        assert_refused(gpu.replay(&graph), "still has a buffer borrowed");
         drop(loan);
         gpu.replay(&graph)?;
         gpu.new_stream()?.replay(&graph)?;

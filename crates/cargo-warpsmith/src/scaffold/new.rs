@@ -78,7 +78,15 @@ fn create(folder: &Path, source: &Source) -> Result<()> {
 
 fn write_project(folder: &Path, source: &Source) -> Result<()> {
     let mut manifest = parse_template(template!("Cargo.toml.in"));
-    let crates = ["cargo-warpsmith", "cuda_builder", "cuda_std", "cust", "cust_core"];
+    let crates = [
+        "cargo-warpsmith",
+        "cuda_algorithms",
+        "cuda_algorithms_kernels",
+        "cuda_builder",
+        "cuda_std",
+        "cust",
+        "cust_core",
+    ];
     add_dependencies(&mut manifest, &["workspace", "dependencies"], &crates, source)?;
     source.add_patches(&mut manifest)?;
     let toolchain = format!(

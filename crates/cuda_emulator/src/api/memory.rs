@@ -11,9 +11,10 @@ use crate::memory::{self, Allocation, Kind};
 use crate::runtime::context::{Context, Device};
 use crate::runtime::handles::Handle;
 use crate::runtime::queue;
-use crate::runtime::stream::Stream;
+use crate::runtime::stream::{Stream, unless_failed};
 
 const CPU: i32 = -1;
+const ATTACH_HOST: u32 = 2;
 
 fn allocate(context: &Context, out: Out<u64>, kind: Kind, size: u64) -> Result {
     ensure!(size != 0, InvalidValue, "an allocation needs at least one byte");
@@ -55,6 +56,11 @@ fn containing(address: u64) -> Result<Arc<Allocation>> {
     found.ok_or_else(|| {
         error!(InvalidValue, "the address {address:#x} {}", memory::describe_stray(address, 1))
     })
+}
+
+/// Whether managed memory that is attached by `flags` is out of the kernels' reach.
+fn withholds(context: &Context, flags: u32) -> Result<bool> {
+    Ok(flags == ATTACH_HOST && !Device::get(context.device)?.board.shares_managed_memory())
 }
 
 /// Checks the arguments of a hint about managed memory, which here is always where it is needed.
@@ -118,7 +124,22 @@ entries! {
 
     fn cuMemAllocManaged(address: Out<u64>, size: u64, flags: u32) {
         ensure!(matches!(flags, 1 | 2), InvalidValue, "the flags must be ATTACH_GLOBAL or ATTACH_HOST");
-        allocate(&*Context::current()?, address, Kind::Managed, size)
+        let context = Context::current()?;
+        ensure!(size != 0, InvalidValue, "an allocation needs at least one byte");
+        let managed = context.allocate(Kind::Managed, size, 1)?;
+        managed.is_withheld.store(withholds(&context, flags)?, Relaxed);
+        address.set(managed.address)
+    }
+
+    fn cuStreamAttachMemAsync(stream: Handle, address: u64, size: u64, flags: u32) {
+        ensure!(matches!(flags, 1 | 2 | 4), InvalidValue, "the flags must be ATTACH_GLOBAL, ATTACH_HOST or ATTACH_SINGLE");
+        let (stream, managed) = (Stream::get(stream)?, starting_at(address, &[Kind::Managed])?);
+        ensure!(size == 0 || size == managed.size, InvalidValue, "the size must be 0 or that of the whole allocation");
+        let is_withheld = withholds(&stream.context, flags)?;
+        stream.submit(unless_failed(move || {
+            managed.is_withheld.store(is_withheld, Relaxed);
+            Ok(())
+        }))
     }
 
     fn cuMemFree_v2(address: u64) {

@@ -217,6 +217,10 @@ impl Executor<'_, '_> {
                 (Code::IllegalAddress, format!("is out of bounds: offset {offset} in {name}"))
             }
             _ => match memory::find(address).filter(|found| !self.worker.launch.may_use(found)) {
+                Some(managed) if managed.is_withheld.load(Relaxed) => (
+                    Code::IllegalAddress,
+                    format!("is in {managed}, which is attached to the host"),
+                ),
                 Some(foreign) => (
                     Code::IllegalAddress,
                     format!("is in {foreign}, which belongs to another context"),
@@ -232,6 +236,7 @@ impl Executor<'_, '_> {
 impl super::Launch {
     fn may_use(&self, allocation: &Allocation) -> bool {
         allocation.kind != Kind::Array
+            && !allocation.is_withheld.load(Relaxed)
             && (allocation.owner == self.machine.context
                 || allocation.kind.host_can_touch()
                 || self.machine.peers.contains(&allocation.owner))

@@ -76,6 +76,8 @@ pub struct Allocation {
     pub kind: Kind,
     pub owner: usize,
     pub freed: AtomicBool,
+    /// Managed memory that is attached to the host, on a board whose kernels then cannot use it.
+    pub is_withheld: AtomicBool,
     /// For each byte, whether anything has written it.
     pub written: Option<Box<[AtomicU8]>>,
     pub(super) budget: Option<Arc<Budget>>,
@@ -147,6 +149,7 @@ impl Allocation {
             kind,
             owner,
             freed,
+            is_withheld: AtomicBool::new(false),
             written: None,
             budget: None,
             storage: None,

@@ -130,6 +130,7 @@ driver_functions! {
     cuMemHostRegister_v2(pointer: *mut c_void, bytes: usize, flags: u32);
     cuMemHostUnregister(pointer: *mut c_void);
     cuMemAdvise(address: CUdeviceptr, bytes: usize, advice: u32, device: CUdevice);
+    cuStreamAttachMemAsync(stream: CUstream, address: CUdeviceptr, bytes: usize, flags: u32);
     cuMemPrefetchAsync(address: CUdeviceptr, bytes: usize, device: CUdevice, stream: CUstream);
 
     cuMemcpyHtoD_v2(to: CUdeviceptr, from: *const c_void, bytes: usize);

@@ -1,8 +1,8 @@
-//! Buffers on the device and in pinned host memory, and copies between them.
+//! Buffers in device, pinned and managed memory, and copies between them.
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, RangeBounds};
+use std::ops::RangeBounds;
 use std::sync::Arc;
 
 use super::storage::{Storage, Use};
@@ -20,17 +20,28 @@ pub enum OnDevice {}
 #[derive(Debug)]
 pub enum OnHost {}
 
+/// Says that a [`Buffer`] is in managed memory.
+#[derive(Debug)]
+pub enum Managed {}
+
 /// Values that kernels can use. Reading or dropping it waits for the work that is still to use it.
 pub struct Buffer<T, Place = OnDevice> {
     pub(super) storage: Arc<Storage>,
     pub(super) start: u64,
-    len: usize,
+    pub(super) len: usize,
     holds: PhantomData<(T, Place)>,
 }
 
 /// A buffer in pinned host memory. [`Gpu::copy`] moves it without holding up the host, and a kernel
 /// can also use it where it is.
 pub type HostBuffer<T> = Buffer<T, OnHost>;
+
+/// A buffer in managed memory. On a Jetson the CPU and the GPU both cache it and nothing is copied;
+/// a separate GPU moves its pages on demand.
+///
+/// `read` and `write` take it from the GPU, and the next work gives it back, so other kernels may run
+/// meanwhile on every board. While the host has it borrowed, even to read, work on it is refused.
+pub type ManagedBuffer<T> = Buffer<T, Managed>;
 
 impl Gpu {
     /// A buffer with a copy of `values`. It waits for the stream.
@@ -51,6 +62,12 @@ impl Gpu {
         // SAFETY: just allocated with this length.
         unsafe { (buffer.start as *mut T).write_bytes(0, len) };
         Ok(buffer)
+    }
+
+    /// Like [`zeros`](Self::zeros), in managed memory.
+    pub fn managed_zeros<T: Plain>(&self, len: usize) -> Result<ManagedBuffer<T>> {
+        let mut buffer = self.allocate(Kind::Managed, len)?;
+        self.clear(&mut buffer).map(|()| buffer)
     }
 
     fn allocate<T, Place>(&self, kind: Kind, len: usize) -> Result<Buffer<T, Place>> {
@@ -193,54 +210,6 @@ impl<T: Plain, Place> Buffer<T, Place> {
     /// The address, for `unsafe` launches and other libraries. The buffer does not see their work.
     pub fn as_device_ptr(&self) -> DevicePointer<T> {
         DevicePointer::from_raw(self.start)
-    }
-}
-
-impl<T: Plain> HostBuffer<T> {
-    /// Waits for the work that uses this buffer, but not for later work, and lends its values.
-    pub fn read(&self) -> Result<impl Deref<Target = [T]>> {
-        lock(&self.storage.pending).host_readers += 1;
-        let loan = Loan { buffer: self, is_exclusive: false };
-        self.storage.shared.wait_for_pinned(&self.storage).map(|()| loan)
-    }
-
-    /// Like [`read`](Self::read), to change the values.
-    pub fn write(&mut self) -> Result<impl DerefMut<Target = [T]>> {
-        let mut pending = lock(&self.storage.pending);
-        // Any earlier loan has been forgotten.
-        (pending.host_readers, pending.host_writes) = (0, true);
-        drop(pending);
-        let loan = Loan { buffer: self, is_exclusive: true };
-        self.storage.shared.wait_for_pinned(&self.storage).map(|()| loan)
-    }
-}
-
-/// While it lives, a graph that would conflict with it cannot be replayed.
-struct Loan<'a, T> {
-    buffer: &'a HostBuffer<T>,
-    is_exclusive: bool,
-}
-
-impl<T> Deref for Loan<'_, T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        // SAFETY: earlier work has finished, and none that writes can be queued.
-        unsafe { std::slice::from_raw_parts(self.buffer.start as *const T, self.buffer.len) }
-    }
-}
-
-impl<T> DerefMut for Loan<'_, T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: only `write` exposes this, with the buffer to itself, and no work can be queued.
-        unsafe { std::slice::from_raw_parts_mut(self.buffer.start as *mut T, self.buffer.len) }
-    }
-}
-
-impl<T> Drop for Loan<'_, T> {
-    fn drop(&mut self) {
-        let mut pending = lock(&self.buffer.storage.pending);
-        if self.is_exclusive { pending.host_writes = false } else { pending.host_readers -= 1 }
     }
 }
 

@@ -12,6 +12,7 @@ mod kernels;
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod library;
+mod loan;
 mod reduce;
 mod scratch;
 mod storage;
@@ -23,7 +24,7 @@ mod work;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-pub use buffer::{Buffer, HostBuffer, OnDevice, OnHost};
+pub use buffer::{Buffer, HostBuffer, Managed, ManagedBuffer, OnDevice, OnHost};
 pub use cust_core::Plain;
 pub use cust_core::safe::{Argument, Arguments, Call, Constant, Listed, Reduction};
 pub use graph::Graph;

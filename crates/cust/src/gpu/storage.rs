@@ -16,7 +16,7 @@ pub struct Storage {
     pub shared: Arc<Shared>,
     /// Locked only briefly, and after the lock of `shared` where both are held.
     pub pending: Mutex<Pending>,
-    /// For pinned memory: follows its latest use, so that the host need not wait for later work.
+    /// For memory that the host can borrow: follows its latest use, so that the host need not wait for later work.
     pub last_use: Option<Event>,
     _memory: Box<dyn Any + Send + Sync>,
 }
@@ -46,9 +46,13 @@ pub struct Pending {
     pub latest: Vec<Latest>,
     /// The lane of the latest write.
     pub writer: usize,
-    /// The borrows that the host has of pinned memory.
+    /// The borrows that the host has.
     pub host_readers: usize,
     pub host_writes: bool,
+    /// The address, if it is managed memory.
+    pub managed: Option<u64>,
+    /// Whether that is attached to the host. Most Jetsons crash if the other side touches it.
+    pub is_with_host: bool,
 }
 
 /// Numbers of a lane's work; 0 for none.
@@ -73,10 +77,13 @@ impl Storage {
     /// Uninitialised room for `len` values, and its address.
     pub fn allocate<T>(shared: &Arc<Shared>, kind: Kind, len: usize) -> Result<(Arc<Self>, u64)> {
         let new_event = || shared.in_context(|| Event::new(EventFlags::DISABLE_TIMING));
-        let last_use = (kind == Kind::Pinned).then(new_event).transpose()?;
+        let last_use = matches!(kind, Kind::Pinned | Kind::Managed).then(new_event).transpose()?;
         let address = shared.in_context(|| registry::allocate::<T>(kind, len))?;
         let memory = Allocation((len > 0 && size_of::<T>() > 0).then_some((address, kind)));
-        Ok((Self::new(shared, memory, last_use), address))
+        let managed = (kind == Kind::Managed && memory.0.is_some()).then_some(address);
+        let storage = Self::new(shared, memory, last_use);
+        lock(&storage.pending).managed = managed;
+        Ok((storage, address))
     }
 
     pub fn new(

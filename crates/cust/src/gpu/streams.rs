@@ -25,6 +25,8 @@ pub struct Shared {
 pub struct State {
     pub kernels: Kernels,
     lanes: Vec<Lane>,
+    /// Attaches managed memory to the host, which on a lane would wait for later work.
+    idle: Option<Stream>,
 }
 
 struct Lane {
@@ -105,6 +107,9 @@ impl Shared {
         let mut state = self.lock();
         uses.iter().try_for_each(|usage| state.follow_conflicts(lane, usage))?;
         let this = &mut state.lanes[lane];
+        for usage in uses {
+            attach(&usage.storage, &this.stream, false)?;
+        }
         as_report(|| work(&this.stream))?;
         this.queued += 1;
         if can_panic {
@@ -115,7 +120,7 @@ impl Shared {
             let lanes = pending.latest.len().max(lane + 1);
             pending.latest.resize(lanes, Latest::default());
             pending.latest[lane].any = this.queued;
-            // All uses of pinned memory form one chain, so that its one event covers them.
+            // All uses of what the host can borrow form one chain, so that its one event covers them.
             if *writes || storage.last_use.is_some() {
                 (pending.latest[lane].write, pending.writer) = (this.queued, lane);
             }
@@ -131,15 +136,24 @@ impl Shared {
         self.lock().check(lane, queued)
     }
 
-    /// Waits for the work on pinned memory, which the host has just marked as borrowed.
-    pub fn wait_for_pinned(&self, storage: &Storage) -> Result {
+    /// Waits for the work on memory that the host has just marked as borrowed.
+    pub fn hand_to_host(&self, storage: &Storage) -> Result {
         refuse_while_recording("waiting for the device")?;
         let (lane, latest) = {
             let (_no_work_is_half_queued, pending) = (self.lock(), lock(&storage.pending));
             (pending.writer, pending.latest.get(pending.writer).map_or(0, |latest| latest.any))
         };
         as_report(|| storage.last_use.iter().try_for_each(Event::synchronize))?;
-        self.lock().check(lane, latest)
+        let mut state = self.lock();
+        if lock(&storage.pending).managed.is_some() {
+            let idle = match &mut state.idle {
+                Some(idle) => idle,
+                none => none.insert(self.in_context(|| Stream::unordered(None))?),
+            };
+            attach(storage, idle, true)?;
+            as_report(|| idle.synchronize())?;
+        }
+        state.check(lane, latest)
     }
 
     /// Returns once the work `number` of a lane has finished or failed. A failure stays pending.
@@ -158,6 +172,24 @@ impl Shared {
     }
 }
 
+/// Queues handing managed memory to the host or to the device, unless it is there.
+fn attach(storage: &Storage, stream: &Stream, to_host: bool) -> Result {
+    const GLOBAL: u32 = 1;
+    const HOST: u32 = 2;
+    let mut pending = lock(&storage.pending);
+    if let Some(address) = pending.managed.filter(|_| pending.is_with_host != to_host) {
+        let flags = if to_host { HOST } else { GLOBAL };
+        // SAFETY: a whole managed allocation, which the other side has finished with.
+        as_report(|| {
+            stream.context().call(|it| unsafe {
+                it.cuStreamAttachMemAsync(stream.as_inner(), address, 0, flags)
+            })
+        })?;
+        pending.is_with_host = to_host;
+    }
+    Ok(())
+}
+
 impl State {
     /// Nothing runs from here until the lock is released.
     pub fn wait_for_all(&self) -> Result {
@@ -166,9 +198,10 @@ impl State {
 
     fn follow_conflicts(&mut self, lane: usize, Use { storage, writes }: &Use) -> Result {
         let pending = lock(&storage.pending);
-        if pending.host_writes || (*writes && pending.host_readers > 0) {
+        let needs_it_alone = *writes || pending.managed.is_some();
+        if pending.host_writes || (needs_it_alone && pending.host_readers > 0) {
             let detail =
-                "the host still has a `HostBuffer` borrowed; drop what `read` or `write` returned";
+                "the host still has a buffer borrowed; drop what `read` or `write` returned";
             return Err(invalid("queueing work", detail));
         }
         for (other, latest) in pending.latest.iter().enumerate() {

@@ -1,0 +1,92 @@
+//! Two frames in flight, each replayed as a graph on a stream of its own.
+
+use cuda_algorithms::f16;
+use cust::Gpu;
+use cust::device::DeviceAttribute;
+use cust::gpu::{Buffer, Graph, HostBuffer, ManagedBuffer, Result, Slice};
+use kernels_gpu::camera::{Colors, Lens, prepare};
+
+pub const IN_FLIGHT: usize = 2;
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// The width and the height.
+    pub frame: [usize; 2],
+    pub tensor: [usize; 2],
+    pub lens: Lens,
+    pub colors: Colors,
+}
+
+impl Settings {
+    pub fn frame_bytes(&self) -> usize {
+        let [width, height] = self.frame;
+        width * height + width.next_multiple_of(2) * height.div_ceil(2)
+    }
+}
+
+enum Frame {
+    /// On a Jetson the kernel reads the very bytes that the CPU wrote.
+    Shared(ManagedBuffer<u8>),
+    /// A separate GPU copies them over first.
+    Staged(HostBuffer<u8>),
+}
+
+/// Room for one frame and its tensor.
+pub struct Slot {
+    pub gpu: Gpu,
+    /// Planes of red, green and blue, each in rows.
+    pub tensor: Buffer<f16>,
+    frame: Frame,
+    graph: Graph,
+}
+
+impl Slot {
+    pub fn new(gpu: &Gpu, settings: &Settings) -> Result<Self> {
+        let (gpu, bytes) = (gpu.new_stream()?, settings.frame_bytes());
+        let mut tensor = gpu.zeros(3 * settings.tensor[0] * settings.tensor[1])?;
+        let (frame, graph) = if gpu.device().supports(DeviceAttribute::Integrated) {
+            let shared = gpu.managed_zeros(bytes)?;
+            let graph = gpu.record(|gpu| launch(gpu, settings, shared.slice(..), &mut tensor))?;
+            (Frame::Shared(shared), graph)
+        } else {
+            let (staged, mut on_device) = (gpu.host_zeros(bytes)?, gpu.zeros(bytes)?);
+            let graph = gpu.record(|gpu| {
+                gpu.copy(&staged, &mut on_device)?;
+                launch(gpu, settings, on_device.slice(..), &mut tensor)
+            })?;
+            (Frame::Staged(staged), graph)
+        };
+        Ok(Self { gpu, tensor, frame, graph })
+    }
+
+    /// Waits until this slot's last frame is done, and lends its bytes to be overwritten.
+    pub fn fill<R>(&mut self, fill: impl FnOnce(&mut [u8]) -> R) -> Result<R> {
+        Ok(match &mut self.frame {
+            Frame::Shared(bytes) => fill(&mut bytes.write()?),
+            Frame::Staged(bytes) => fill(&mut bytes.write()?),
+        })
+    }
+
+    /// Queues the work on the frame, and returns at once.
+    pub fn submit(&self) -> Result {
+        self.gpu.replay(&self.graph)
+    }
+}
+
+pub fn launch(
+    gpu: &Gpu,
+    settings: &Settings,
+    frame: Slice<u8>,
+    tensor: &mut Buffer<f16>,
+) -> Result {
+    let [width, height] = settings.frame;
+    let (luma, chroma) = frame.split_at(width * height);
+    let (luma, chroma) = (luma.rows(width), chroma.rows(width.next_multiple_of(2)));
+    gpu.launch(prepare(
+        luma,
+        chroma,
+        settings.lens,
+        settings.colors,
+        tensor.rows_mut(settings.tensor[0]),
+    ))
+}

@@ -1,0 +1,155 @@
+//! Times the camera's pipeline beside its CUDA C++ twin, and looks for growth in memory.
+
+use std::ffi::c_void;
+use std::fs;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use cust::Gpu;
+use interop_tests::frames::{self, IN_FLIGHT, Settings, Slot};
+use interop_tests::{PTX, compile, settings};
+use kernels_gpu::camera::{Colors, Lens};
+use libloading::Library;
+use serde_json::{Value, json};
+
+/// Time the camera's pipeline on frames of 1080p
+#[derive(Parser)]
+struct Options {
+    /// Also write the figures here
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// A shared library built from camera.cu [default: nvcc builds one]
+    #[arg(long, value_name = "FILE")]
+    twin: Option<PathBuf>,
+}
+
+fn run_frames(slots: &mut [Slot], count: usize) -> Result<()> {
+    for frame in 0..count {
+        slots[frame % IN_FLIGHT].fill(|_| ())?;
+        slots[frame % IN_FLIGHT].submit()?;
+    }
+    Ok(slots.iter().try_for_each(|slot| slot.gpu.synchronize())?)
+}
+
+/// The medians of 11 rounds, in microseconds for each of the `count` that a side does at a time.
+fn in_turns(count: usize, mut sides: [&mut dyn FnMut() -> Result<()>; 2]) -> Result<Value> {
+    let mut times = [Vec::new(), Vec::new()];
+    for turn in 0..22 {
+        let start = Instant::now();
+        sides[turn % 2]()?;
+        times[turn % 2].push(start.elapsed());
+    }
+    let [ours, twin] =
+        times.map(|mut times| times.select_nth_unstable(5).1.as_secs_f64() * 1e6 / count as f64);
+    Ok(json!({ "ours_us": ours, "twin_us": twin, "ratio": ours / twin }))
+}
+
+fn beside(
+    twin: &Library,
+    gpu: &Gpu,
+    settings: &Settings,
+    slots: &mut [Slot],
+    frame: &[u8],
+) -> Result<Value> {
+    const COUNT: usize = 500;
+    type Open = unsafe extern "C" fn(&[i32; 4], &Lens, &Colors, *const u8);
+    let ([width, height], [cols, rows]) = (settings.frame, settings.tensor);
+    // SAFETY: the signatures in camera.cu, and a whole frame.
+    let (launch, their_frames) = unsafe {
+        let sizes = [width, height, cols, rows].map(|side| side as i32);
+        twin.get::<Open>(b"open_camera")?(&sizes, &settings.lens, &settings.colors, frame.as_ptr());
+        (
+            twin.get::<unsafe extern "C" fn(u64, u64, *mut c_void)>(b"launch")?,
+            twin.get::<extern "C" fn(i32)>(b"run_frames")?,
+        )
+    };
+    let (frame, mut ours) = (gpu.upload(frame)?, gpu.zeros(3 * cols * rows)?);
+    let theirs = gpu.zeros::<cuda_algorithms::f16>(ours.len())?;
+    let mut our_kernel = || {
+        (0..COUNT).try_for_each(|_| frames::launch(gpu, settings, frame.slice(..), &mut ours))?;
+        Ok(gpu.synchronize()?)
+    };
+    let mut their_kernel = || {
+        let (from, to) = (frame.as_device_ptr().as_raw(), theirs.as_device_ptr().as_raw());
+        // SAFETY: buffers of the sizes that it was opened with, and we wait.
+        (0..COUNT).for_each(|_| unsafe { launch(from, to, gpu.stream().as_inner().cast()) });
+        Ok(gpu.synchronize()?)
+    };
+    let kernel = in_turns(COUNT, [&mut our_kernel, &mut their_kernel])?;
+    let mut run_theirs = || {
+        their_frames(COUNT as i32);
+        Ok(())
+    };
+    let whole = in_turns(COUNT, [&mut || run_frames(slots, COUNT), &mut run_theirs])?;
+    let differences = slots[0]
+        .tensor
+        .to_vec()?
+        .into_iter()
+        .zip(theirs.to_vec()?)
+        .map(|(a, b)| (a - b).to_f32().abs());
+    ensure!(differences.into_iter().all(|it| it < 0.01), "the two tensors differ");
+    Ok(json!({ "frame": whole, "kernel_alone": kernel }))
+}
+
+/// The host's resident bytes, and the device's used ones.
+fn memory() -> Result<[i64; 2]> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let resident =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+    let (free, total) = cust::memory::mem_get_info()?;
+    Ok([1024 * resident.context("no VmRSS")?.parse::<i64>()?, (total - free) as i64])
+}
+
+fn main() -> Result<()> {
+    let (options, gpu, folder) = (Options::parse(), Gpu::open(PTX)?, tempfile::tempdir()?);
+    let (settings, mut random) = (settings([1920, 1080], [640, 384]), fastrand::Rng::with_seed(1));
+    let frame: Vec<_> = (0..settings.frame_bytes()).map(|_| random.u8(..)).collect();
+    let mut slots =
+        (0..IN_FLIGHT).map(|_| Slot::new(&gpu, &settings)).collect::<Result<Vec<_>, _>>()?;
+    slots.iter_mut().try_for_each(|slot| slot.fill(|bytes| bytes.copy_from_slice(&frame)))?;
+
+    let is_emulated = gpu.device().is_emulated();
+    let count = if is_emulated { 10 } else { 100_000 };
+    run_frames(&mut slots, count / 100 + IN_FLIGHT)?;
+    let (before, start) = (memory()?, Instant::now());
+    run_frames(&mut slots, count)?;
+    let (seconds, after) = (start.elapsed().as_secs_f64(), memory()?);
+    let mut report = json!({
+        "device": gpu.device().name()?,
+        "frames": count,
+        "seconds": seconds,
+        "host_growth_bytes": after[0] - before[0],
+        "device_growth_bytes": after[1] - before[1],
+    });
+
+    let (major, minor) = gpu.device().compute_capability()?;
+    let line = format!(
+        "nvcc -O3 -std=c++17 -arch=sm_{major}{minor} --shared -Xcompiler -fPIC -o camera.so"
+    );
+    let twin = match options.twin {
+        None if !is_emulated
+            && compile(folder.path(), "camera.cu", include_str!("camera.cu"), &line)? =>
+        {
+            Some(folder.path().join("camera.so"))
+        }
+        given => given,
+    };
+    report["twin"] = match twin {
+        // SAFETY: it is built from camera.cu. The CUDA runtime in it must not be unloaded.
+        Some(path) => beside(
+            Box::leak(Box::new(unsafe { Library::new(path) }?)),
+            &gpu,
+            &settings,
+            &mut slots,
+            &frame,
+        )?,
+        None => "it needs a GPU, and nvcc on PATH".into(),
+    };
+    println!("{report:#}");
+    options.json.map_or(Ok(()), |path| {
+        fs::write(&path, format!("{report:#}\n"))
+            .with_context(|| format!("cannot write {}", path.display()))
+    })
+}
