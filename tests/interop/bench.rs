@@ -34,7 +34,7 @@ fn run_frames(slots: &mut [Slot], count: usize) -> Result<()> {
 }
 
 /// The medians of 11 rounds, in microseconds for each of the `count` that a side does at a time.
-fn in_turns(count: usize, mut sides: [&mut dyn FnMut() -> Result<()>; 2]) -> Result<Value> {
+fn in_turns(count: usize, sides: [&mut dyn FnMut() -> Result<()>; 2]) -> Result<Value> {
     let mut times = [Vec::new(), Vec::new()];
     for turn in 0..22 {
         let start = Instant::now();
@@ -137,8 +137,8 @@ fn main() -> Result<()> {
         given => given,
     };
     report["twin"] = match twin {
-        // SAFETY: it is built from camera.cu. The CUDA runtime in it must not be unloaded.
         Some(path) => beside(
+            // SAFETY: it is built from camera.cu. The CUDA runtime in it must not be unloaded.
             Box::leak(Box::new(unsafe { Library::new(path) }?)),
             &gpu,
             &settings,

@@ -22,6 +22,7 @@
 //! # fn main() {}
 //! ```
 #![no_std]
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll, so arrays stay in registers")]
 
 mod functions;
 mod inclusion;

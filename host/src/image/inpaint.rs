@@ -35,7 +35,8 @@ pub fn run(gpu: &Gpu, picture: &Picture, options: &Options) -> Result<Picture> {
         "the mask marks no pixel; it must be over half as bright as white at the holes"
     );
     let neighbors = |i: usize| {
-        let beside = [(i % width > 0).then(|| i - 1), (i % width + 1 < width).then_some(i + 1)];
+        let beside =
+            [(!i.is_multiple_of(width)).then(|| i - 1), (i % width + 1 < width).then_some(i + 1)];
         [i.checked_sub(width), beside[0], beside[1], Some(i + width).filter(|&it| it < count)]
             .into_iter()
             .flatten()

@@ -72,8 +72,8 @@ fn a_group_multiplies_tiles_that_its_threads_filled() {
         let [left, right] =
             [&a, &b].map(|it| gpu.upload(&Vec::from_iter(it.iter().copied().map(f16::from_f32))));
         let (left, right) = (left?, right?);
-        // SAFETY: the sizes are those that it asks for.
         gpu.launch(
+            // SAFETY: the sizes are those that it asks for.
             unsafe { group_product(left.rows(64), right.rows(128), &mut found) }.threads(1),
         )?;
         assert_same(

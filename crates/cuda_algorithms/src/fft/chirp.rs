@@ -66,9 +66,9 @@ pub fn run(
         transform(padded.reborrow(), 1.0)?;
         launch(gpu, apply_filter(filter, padded.reborrow()))?;
         transform(padded.reborrow(), -1.0)?;
-        // SAFETY: as above.
         launch(
             gpu,
+            // SAFETY: as above.
             unsafe { unpad(batch(first), Slice::from(padded), output.reborrow()) }.threads(points),
         )?;
     }

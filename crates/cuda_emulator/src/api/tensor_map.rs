@@ -30,12 +30,12 @@ entries! {
             ensure!((1..=256).contains(&map.tile[axis]), InvalidValue, "a tile's size must be 1 to 256");
             if axis > 0 {
                 map.strides[axis] = strides.nth(axis - 1)?;
-                let fits = map.strides[axis] % 16 == 0 && map.strides[axis] < 1 << 40;
+                let fits = map.strides[axis].is_multiple_of(16) && map.strides[axis] < 1 << 40;
                 ensure!(fits, InvalidValue, "a stride must be a multiple of 16 below 2^40");
             }
         }
         let row = u64::from(map.tile[0]) * element;
-        ensure!((start | row) % 16 == 0, InvalidValue, "the address and a tile's row must be multiples of 16 bytes");
+        ensure!((start | row).is_multiple_of(16), InvalidValue, "the address and a tile's row must be multiples of 16 bytes");
         ensure!(swizzle == 0 || row <= map.swizzle, InvalidValue, "a tile's row is wider than its swizzle");
         ensure!(swizzle == 0 || row == map.swizzle, NotSupported, "the emulator swizzles only rows as wide as the swizzle");
         out.set(map)

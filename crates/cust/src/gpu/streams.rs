@@ -179,8 +179,8 @@ fn attach(storage: &Storage, stream: &Stream, to_host: bool) -> Result {
     let mut pending = lock(&storage.pending);
     if let Some(address) = pending.managed.filter(|_| pending.is_with_host != to_host) {
         let flags = if to_host { HOST } else { GLOBAL };
-        // SAFETY: a whole managed allocation, which the other side has finished with.
         as_report(|| {
+            // SAFETY: a whole managed allocation, which the other side has finished with.
             stream.context().call(|it| unsafe {
                 it.cuStreamAttachMemAsync(stream.as_inner(), address, 0, flags)
             })

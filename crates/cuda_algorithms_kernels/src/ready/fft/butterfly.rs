@@ -117,7 +117,7 @@ fn by_halves<const N: usize>(points: &[Complex; N]) -> [Complex; N] {
     for step in 0..bits * N / 2 {
         let (half, pair) = (1 << (step / (N / 2)), step % (N / 2));
         let (low, root) =
-            (2 * pair - (pair & (half - 1)), (pair & (half - 1)) * (N / 2) >> (step / (N / 2)));
+            (2 * pair - (pair & (half - 1)), ((pair & (half - 1)) * (N / 2)) >> (step / (N / 2)));
         let (even, odd) = (result[low], result[low + half]);
         (result[low], result[low + half]) = if root == 0 {
             (even + odd, even - odd)

@@ -55,8 +55,8 @@ pub fn make_filter(batch: Batch, filter: Out<Complex>) {
 #[kernel(typed)]
 pub unsafe fn pad(batch: Batch, input: &[Complex], output: *mut [Complex], padded: Out<Complex>) {
     for (index, point) in padded {
-        // SAFETY: the host has checked the sizes.
         let read = |(j, at)| {
+            // SAFETY: the host has checked the sizes.
             unsafe { source_of(input, output).add(at).read() }.signed(batch.sign) * batch.chirp(j)
         };
         *point = batch.locate(index).map_or(Complex::ZERO, read);

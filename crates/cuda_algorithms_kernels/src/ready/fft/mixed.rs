@@ -30,7 +30,7 @@ impl Divisor {
 
     #[inline(always)]
     fn divide(self, number: u32) -> (u32, u32) {
-        let quotient = (u64::from(2 * number) * u64::from(self.1) >> 32) as u32;
+        let quotient = ((u64::from(2 * number) * u64::from(self.1)) >> 32) as u32;
         (quotient, number - quotient * self.0)
     }
 }

@@ -98,6 +98,7 @@ impl<S: Plain + Default + PartialEq + Add<Output = S> + Mul<Output = S>> Problem
         T::narrow(if self.beta == S::default() {
             scaled
         } else {
+            // SAFETY: the caller's promise.
             scaled + self.beta * unsafe { *old }.widen()
         })
     }
