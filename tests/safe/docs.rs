@@ -12,6 +12,7 @@ pages! {
     readme = "README.md";
     cuda = "docs/cuda.md";
     debugging = "docs/debugging.md";
+    jetson = "docs/jetson.md";
     kernels = "docs/kernels.md";
     math = "docs/math.md";
     memory = "docs/memory.md";

@@ -94,7 +94,6 @@ impl<S: Plain + Default + PartialEq + Add<Output = S> + Mul<Output = S>> Problem
     #[inline(always)]
     pub unsafe fn result<T: Element<Sum = S>>(&self, sum: S, old: *const T) -> T {
         let scaled = self.alpha * sum;
-        // SAFETY: the caller's element.
         T::narrow(if self.beta == S::default() {
             scaled
         } else {
