@@ -22,13 +22,16 @@ fn with_c(source: &str, flags: &str, test: impl FnOnce(&Path)) {
         std::os::unix::fs::symlink(library, folder.join("libcuda.so.1")).unwrap();
         search = folder.to_str().unwrap().into();
     }
-    fs::write(folder.join("driver.h"), include_str!("driver.h")).unwrap();
-    fs::write(folder.join("kernels.ptx"), PTX).unwrap();
-    let line = format!("cc -Wall -Wextra -Werror {flags} -o built -L. -l:libcuda.so.1");
-    if !compile(folder, "source.c", source, &line).unwrap() {
+    if Command::new("cc").arg("--version").output().is_err() {
         return skip("there is no C compiler");
     }
-    in_own_process_with("", &[("LD_LIBRARY_PATH", &search), ("WARPSMITH_DEVICE", "gpu")], || {
+    let variables =
+        [("LD_LIBRARY_PATH", &*search), ("LIBRARY_PATH", &search), ("WARPSMITH_DEVICE", "gpu")];
+    in_own_process_with("", &variables, || {
+        fs::write(folder.join("driver.h"), include_str!("driver.h")).unwrap();
+        fs::write(folder.join("kernels.ptx"), PTX).unwrap();
+        let line = format!("cc -Wall -Wextra -Werror {flags} -o built -l:libcuda.so.1");
+        assert!(compile(folder, "source.c", source, &line).unwrap());
         test(folder)
     });
 }
