@@ -1,6 +1,5 @@
 //! From a camera's frame to a network's input, in one pass.
 
-use cuda_std::GpuFloat;
 use cuda_std::glam::{IVec2, Vec2, Vec3};
 use cuda_std::prelude::*;
 
@@ -49,9 +48,8 @@ pub struct Colors {
 #[inline(always)]
 fn bilinear(place: Vec2, last: IVec2, at: impl Fn(usize, usize) -> Vec2) -> Vec2 {
     let place = place.max(Vec2::ZERO).min(last.as_vec2());
-    let near = Vec2::new(GpuFloat::floor(place.x), GpuFloat::floor(place.y));
-    let (share, near) = (place - near, near.as_uvec2());
-    let far = (near + 1).min(last.as_uvec2());
+    let near = place.as_uvec2();
+    let (share, far) = (place - near.as_vec2(), (near + 1).min(last.as_uvec2()));
     let line = |y: u32| {
         let [left, right] = [near.x, far.x].map(|x| at(y as usize, x as usize));
         left + (right - left) * share.x

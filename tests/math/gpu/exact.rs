@@ -103,7 +103,7 @@ fn each_rounding_mode_gives_the_bits_of_software_floats() {
     }
 }
 
-/// The host and the emulator share their software floats, so this asks the CPU's own arithmetic.
+/// The host and the emulator share some software floats, so this asks the CPU's own arithmetic.
 #[test]
 fn directed_results_enclose_a_more_precise_one() {
     let (format, group) = (Format::Single, &rounded_f32::GROUP);
