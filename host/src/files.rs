@@ -2,12 +2,14 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
-use tempfile::NamedTempFile;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
+use tempfile::TempPath;
 
 const MOST_TEXT_BYTES: u64 = 4 << 30;
 
@@ -76,9 +78,25 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// A file that takes its name when it is finished.
 pub struct Output {
-    file: BufWriter<NamedTempFile>,
+    file: BufWriter<File>,
+    /// Where the file system allows, it has no name until then, and so even Ctrl-C leaves nothing.
+    temporary: Option<TempPath>,
     name: PathBuf,
     target: PathBuf,
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+fn link_to(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+fn create_unnamed(folder: &Path, permissions: &Permissions) -> Option<File> {
+    let mode = Mode::from_raw_mode(permissions.mode() & 0o777);
+    let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, mode);
+    Some(File::from(file.ok()?)).filter(|file| link_to(file).exists())
 }
 
 /// Says which file an error is about.
@@ -98,13 +116,20 @@ impl Output {
             );
             let permissions = existing.map_or(Permissions::from_mode(0o666), |it| it.permissions());
             ensure!(!permissions.readonly(), "it is read-only");
-            let folder =
-                target.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
-            let file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder);
-            let file = file.map_err(|error| {
-                anyhow!("cannot make a file in {}: {}", folder.display(), error.kind())
-            })?;
-            Ok(Self { file: BufWriter::new(file), name: name.into(), target })
+            let folder = folder_of(&target);
+            let (file, temporary) = match create_unnamed(folder, &permissions) {
+                Some(file) => (file, None),
+                None => {
+                    let file =
+                        tempfile::Builder::new().permissions(permissions).tempfile_in(folder);
+                    let file = file.map_err(|error| {
+                        anyhow!("cannot make a file in {}: {}", folder.display(), error.kind())
+                    })?;
+                    let (file, path) = file.into_parts();
+                    (file, Some(path))
+                }
+            };
+            Ok(Self { file: BufWriter::new(file), temporary, name: name.into(), target })
         })
     }
 
@@ -120,7 +145,16 @@ impl Output {
     pub fn finish(self) -> Result<()> {
         writing(&self.name, || {
             let file = self.file.into_inner().map_err(io::IntoInnerError::into_error)?;
-            file.persist(&self.target).map_err(|error| error.error)?;
+            let link =
+                |path: &Path| Ok(linkat(CWD, link_to(&file), CWD, path, AtFlags::SYMLINK_FOLLOW)?);
+            // A link cannot replace a file, so it takes a temporary name first.
+            let temporary = match self.temporary {
+                Some(path) => path,
+                None => tempfile::Builder::new()
+                    .make_in(folder_of(&self.target), link)?
+                    .into_temp_path(),
+            };
+            temporary.persist(&self.target).map_err(|error| error.error)?;
             Ok(())
         })
     }
