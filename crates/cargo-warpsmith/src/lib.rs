@@ -17,7 +17,7 @@ pub use workspace::cargo;
 /// The commands that `cargo warpsmith` and a project's xtask share.
 #[derive(clap::Subcommand, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs)] // Each takes its help from its type.
+#[allow(missing_docs)] // A comment here would replace the help that each takes from its type.
 pub enum ProjectCommand {
     BuildPtx(build_ptx::BuildPtx),
     Jetson(jetson::Jetson),

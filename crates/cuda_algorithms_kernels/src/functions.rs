@@ -35,18 +35,20 @@ impl<T> Function<T> for Itself {
 /// `scale * x + offset`. Integers wrap.
 #[derive(Clone, Copy, Debug, Plain)]
 #[repr(C)]
-#[allow(missing_docs)]
 pub struct Linear<T> {
+    /// The factor.
     pub scale: T,
+    /// What is added to the product.
     pub offset: T,
 }
 
 /// Whether an element lies from `least` to `greatest`, both included.
 #[derive(Clone, Copy, Debug, Plain)]
 #[repr(C)]
-#[allow(missing_docs)]
 pub struct Within<T> {
+    /// The least that passes.
     pub least: T,
+    /// The greatest that passes.
     pub greatest: T,
 }
 

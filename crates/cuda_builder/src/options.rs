@@ -51,31 +51,50 @@ pub enum PanicReports {
     Full,
 }
 
-/// The settings of one build. Each field has a setter, which documents it.
+/// The settings of one build.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct CudaBuilder {
     pub(crate) path_to_crate: PathBuf,
+    /// Set by [`copy_to`](Self::copy_to()).
     pub ptx_file_copy_path: Option<PathBuf>,
+    /// Set by [`final_module_path`](Self::final_module_path()).
     pub final_module_path: Option<PathBuf>,
+    /// Set by [`build_args`](Self::build_args()).
     pub build_args: Vec<String>,
+    /// Set by [`arch`](Self::arch()).
     pub arch: NvvmArch,
+    /// Set by [`release`](Self::release()).
     pub release: bool,
+    /// Set by [`nvvm_opts`](Self::nvvm_opts()).
     pub nvvm_opts: bool,
+    /// Set by [`fma_contraction`](Self::fma_contraction()).
     pub fma_contraction: bool,
+    /// Set by [`override_libm`](Self::override_libm()).
     pub override_libm: bool,
+    /// Set by [`generate_line_info`](Self::generate_line_info()).
     pub generate_line_info: bool,
+    /// Set by [`debug`](Self::debug()).
     pub debug: DebugInfo,
+    /// Set by [`ftz`](Self::ftz()).
     pub ftz: bool,
+    /// Set by [`fast_sqrt`](Self::fast_sqrt()).
     pub fast_sqrt: bool,
+    /// Set by [`fast_div`](Self::fast_div()).
     pub fast_div: bool,
+    /// Set by [`optix`](Self::optix()).
     pub optix: bool,
+    /// Set by [`use_constant_memory_space`](Self::use_constant_memory_space()).
     pub use_constant_memory_space: bool,
+    /// Set by [`emit`](Self::emit()).
     pub emit: Option<EmitOption>,
+    /// Set by [`math`](Self::math()).
     pub math: MathLibrary,
+    /// Set by [`panic_reports`](Self::panic_reports()).
     pub panic_reports: Option<PanicReports>,
+    /// Set by [`heap_size`](Self::heap_size()).
     pub heap_size: Option<u64>,
+    /// Set by [`stack_size`](Self::stack_size()).
     pub stack_size: Option<u32>,
 }
 

@@ -3,7 +3,7 @@
 //! # Safety
 //!
 //! As for [`mid`](super::mid).
-#![allow(missing_docs, clippy::missing_safety_doc, reason = "the names and the module say it all")]
+#![allow(clippy::missing_safety_doc, reason = "the module states the one rule")]
 
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -21,6 +21,7 @@ macro_rules! in_scopes {
 
 macro_rules! fences {
     ($scope:ident: $($name:ident $ordering:ident)*) => {paste! {$(
+        /// Orders this thread's accesses, as other threads of the scope see them.
         #[inline(always)]
         pub unsafe fn [<$name _ $scope>]() {
             mid::[<$scope _thread_fence>]($ordering);
@@ -34,12 +35,14 @@ macro_rules! loads_and_stores {
         loads_and_stores!($scope 64 $load $on_load $store $on_store);
     )*};
     ($scope:ident $bits:literal $load:ident $on_load:ident $store:ident $on_store:ident) => {paste! {
+        /// Reads the value in one piece.
         #[inline(always)]
         pub unsafe fn [<atomic_load_ $load _ $bits _ $scope>](pointer: *const [<u $bits>]) -> [<u $bits>] {
             // SAFETY: the caller keeps the module's rule.
             unsafe { mid::[<atomic_load_ $bits _ $scope>](pointer, $on_load) }
         }
 
+        /// Writes the value in one piece.
         #[inline(always)]
         pub unsafe fn [<atomic_store_ $store _ $bits _ $scope>](pointer: *mut [<u $bits>], value: [<u $bits>]) {
             // SAFETY: the caller keeps the module's rule.
@@ -55,6 +58,7 @@ macro_rules! updates {
     ($scope:ident $name:ident $ordering:ident: $($type:ident)*) => {$(
         updates!($scope $name $ordering $type: add sub and or xor min max exch);
         paste! {
+            /// Writes `new` if the value is `old`, and returns the value before.
             #[inline(always)]
             pub unsafe fn [<atomic_fetch_cas_ $name _ $type _ $scope>](pointer: *mut $type, old: $type, new: $type) -> $type {
                 // SAFETY: the caller keeps the module's rule.
@@ -63,6 +67,7 @@ macro_rules! updates {
         }
     )*};
     ($scope:ident $name:ident $ordering:ident $type:ident: $($op:ident)*) => {paste! {$(
+        /// Combines the value with `value`, and returns the value before.
         #[inline(always)]
         pub unsafe fn [<atomic_fetch_ $op _ $name _ $type _ $scope>](pointer: *mut $type, value: $type) -> $type {
             // SAFETY: the caller keeps the module's rule.

@@ -5,7 +5,7 @@
 //!
 //! The pointer must be valid and aligned, and all threads that use it at the same time must be
 //! within the scope.
-#![allow(missing_docs, clippy::missing_safety_doc, reason = "the names and the module say it all")]
+#![allow(clippy::missing_safety_doc, reason = "the module states the one rule")]
 
 use core::sync::atomic::Ordering;
 
@@ -16,6 +16,7 @@ use super::raw::{self, Block, Device, Op, Scope, System};
 macro_rules! in_scopes {
     ($($scope:ident)*) => {$(
         paste! {
+            /// Orders this thread's accesses, as other threads of the scope see them.
             #[inline(always)]
             pub fn [<$scope:lower _thread_fence>](ordering: Ordering) {
                 $scope::fence(ordering);
@@ -28,12 +29,14 @@ macro_rules! in_scopes {
 
 macro_rules! loads_and_stores {
     ($scope:ident: $($bits:literal)*) => {paste! {$(
+        /// Reads the value in one piece.
         #[inline(always)]
         pub unsafe fn [<atomic_load_ $bits _ $scope:lower>](pointer: *const [<u $bits>], ordering: Ordering) -> [<u $bits>] {
             // SAFETY: the caller keeps the module's rule.
             unsafe { raw::load::<$scope, _>(pointer, ordering) }
         }
 
+        /// Writes the value in one piece.
         #[inline(always)]
         pub unsafe fn [<atomic_store_ $bits _ $scope:lower>](pointer: *mut [<u $bits>], ordering: Ordering, value: [<u $bits>]) {
             // SAFETY: the caller keeps the module's rule.
@@ -46,6 +49,7 @@ macro_rules! updates {
     ($scope:ident: $($type:ident)*) => {$(
         updates!($scope $type: Add Sub And Or Xor Min Max Exch);
         paste! {
+            /// Writes `new` if the value is `old`, and returns the value before.
             #[inline(always)]
             pub unsafe fn [<atomic_compare_and_swap_ $type _ $scope:lower>](pointer: *mut $type, old: $type, new: $type, ordering: Ordering) -> $type {
                 // SAFETY: the caller keeps the module's rule.
@@ -55,6 +59,7 @@ macro_rules! updates {
         }
     )*};
     ($scope:ident $type:ident: $($op:ident)*) => {paste! {$(
+        /// Combines the value with `value`, and returns the value before.
         #[inline(always)]
         pub unsafe fn [<atomic_fetch_ $op:lower _ $type _ $scope:lower>](pointer: *mut $type, ordering: Ordering, value: $type) -> $type {
             // SAFETY: the caller keeps the module's rule.

@@ -4,14 +4,18 @@ use super::{WarpShuffleValue, live_lanes, warp_shuffle_idx, warp_shuffle_xor, wa
 
 /// How [`warp_reduce`] combines values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum WarpReductionOp {
     /// Wraps on overflow.
     Add,
+    /// The least.
     Min,
+    /// The greatest.
     Max,
+    /// The bits that all have.
     And,
+    /// The bits that any has.
     Or,
+    /// The bits that an odd number have.
     Xor,
 }
 

@@ -9,9 +9,8 @@ macro_rules! attributes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u32)]
         #[non_exhaustive]
-        #[allow(missing_docs)]
         pub enum DeviceAttribute {
-            $($name = $code,)*
+            $(#[doc = concat!("The driver's attribute ", $code, ".")] $name = $code,)*
         }
 
         impl DeviceAttribute {

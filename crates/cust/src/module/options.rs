@@ -8,39 +8,61 @@ use crate::device::text_before_nul;
 /// How hard the driver optimises. The default is `O4`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
-#[allow(missing_docs)]
 pub enum OptLevel {
+    /// No optimisation.
     O0 = 0,
+    /// Level 1 of 4.
     O1 = 1,
+    /// Level 2 of 4.
     O2 = 2,
+    /// Level 3 of 4.
     O3 = 3,
+    /// The most.
     O4 = 4,
 }
 
-/// The architecture to compile for: `Compute62` is sm_62.
+/// The architecture to compile for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum JitTarget {
+    /// sm_50.
     Compute50 = 50,
+    /// sm_52.
     Compute52 = 52,
+    /// sm_53.
     Compute53 = 53,
+    /// sm_60.
     Compute60 = 60,
+    /// sm_61.
     Compute61 = 61,
+    /// sm_62.
     Compute62 = 62,
+    /// sm_70.
     Compute70 = 70,
+    /// sm_72.
     Compute72 = 72,
+    /// sm_75.
     Compute75 = 75,
+    /// sm_80.
     Compute80 = 80,
+    /// sm_86.
     Compute86 = 86,
+    /// sm_87.
     Compute87 = 87,
+    /// sm_89.
     Compute89 = 89,
+    /// sm_90.
     Compute90 = 90,
+    /// sm_100.
     Compute100 = 100,
+    /// sm_103.
     Compute103 = 103,
+    /// sm_110.
     Compute110 = 110,
+    /// sm_120.
     Compute120 = 120,
+    /// sm_121.
     Compute121 = 121,
 }
 

@@ -6,15 +6,22 @@ use crate::memory::DeviceCopy;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u32)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum ArrayFormat {
+    /// Channels of `u8`.
     U8 = 0x01,
+    /// Channels of `u16`.
     U16 = 0x02,
+    /// Channels of `u32`.
     U32 = 0x03,
+    /// Channels of `i8`.
     I8 = 0x08,
+    /// Channels of `i16`.
     I16 = 0x09,
+    /// Channels of `i32`.
     I32 = 0x0a,
+    /// Channels of `f16`.
     F16 = 0x10,
+    /// Channels of `f32`.
     F32 = 0x20,
 }
 
