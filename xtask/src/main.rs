@@ -33,8 +33,7 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Pack the host, the kernel tests and the benchmarks for a GPU machine, in target/bundle
-    Bundle,
+    Bundle(Bundle),
     /// Run the benchmarks: tables here, JSON in target/bench
     Bench,
     /// Build the emulator as target/libcuda/libcuda.so.1, for other programs on the driver API
@@ -54,7 +53,7 @@ fn main() -> ExitCode {
         Task::BuildPtx(command) => command.run(root()),
         Task::Run { arguments } => run(&arguments),
         Task::Test { arguments } => test(&arguments),
-        Task::Bundle => make_bundle(),
+        Task::Bundle(command) => make_bundle(&command),
         Task::Bench => bench(),
         Task::Libcuda => libcuda(),
         Task::ClippyDevice { crates } => clippy_device(&crates),
@@ -84,7 +83,7 @@ fn build_kernels() -> Result<()> {
 
 fn run(arguments: &[OsString]) -> Result<()> {
     build_kernels()?;
-    let programs = bundle::build(root(), &[Role::Host], cargo(&["build", "--release"]))?;
+    let programs = bundle::build(root(), &[Role::Host], &[], cargo(&["build", "--release"]))?;
     let host = &programs.first().context("the workspace has no host program")?.file;
     let mut command = Command::new(host);
     match arguments {
@@ -137,13 +136,13 @@ fn test(arguments: &[OsString]) -> Result<()> {
 fn build_for_gpu(roles: &[Role]) -> Result<Vec<bundle::Program>> {
     fetch_tools(&Setup::default())?;
     build_kernels()?;
-    bundle::build(root(), roles, cargo(&["build", "--release"]))
+    bundle::build(root(), roles, &[], cargo(&["build", "--release"]))
 }
 
-fn make_bundle() -> Result<()> {
+fn make_bundle(command: &Bundle) -> Result<()> {
     fetch_tools(&Setup::default())?;
     build_kernels()?;
-    Bundle {}.run(root())
+    command.run(root())
 }
 
 fn bench() -> Result<()> {

@@ -14,15 +14,23 @@ use crate::workspace::{Built, Target, Workspace, build_executables};
 
 /// Pack the host, the GPU tests and the benchmarks for a machine without Rust, in target/bundle
 #[derive(clap::Args, Debug)]
-pub struct Bundle {}
+pub struct Bundle {
+    /// Only these programs, tests and benchmarks
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    only: Vec<String>,
+}
 
 impl Bundle {
     /// Runs the command for the workspace that `start` lies in.
     pub fn run(&self, start: &Path) -> Result<()> {
         let (workspace, mut cargo_build) = (Workspace::find(start)?, crate::cargo());
         cargo_build.args(["build", "--release"]);
-        let programs =
-            build(&workspace.root, &[Role::Host, Role::Tests, Role::Benchmark], cargo_build)?;
+        let programs = build(
+            &workspace.root,
+            &[Role::Host, Role::Tests, Role::Benchmark],
+            &self.only,
+            cargo_build,
+        )?;
         ensure!(
             !programs.is_empty(),
             "nothing to bundle: no program is named `host` or `bench-*`, and no test `gpu*`"
@@ -69,11 +77,28 @@ pub struct Program {
     pub file: PathBuf,
 }
 
-/// Builds the targets of `project` that have one of `roles`. `cargo_build` is a `cargo build`
-/// command with its profile and target.
-pub fn build(project: &Path, roles: &[Role], mut cargo_build: Command) -> Result<Vec<Program>> {
+/// Builds the targets of `project` that have one of `roles` and, unless that is empty, a name in
+/// `only`. `cargo_build` is a `cargo build` command with its profile and target.
+pub fn build(
+    project: &Path,
+    roles: &[Role],
+    only: &[String],
+    mut cargo_build: Command,
+) -> Result<Vec<Program>> {
     let workspace = Workspace::find(project)?;
-    let wanted = |target: &Target| target.role().filter(|role| roles.contains(role));
+    let role_of = |target: &Target| target.role().filter(|role| roles.contains(role));
+    let wanted = |target: &Target| {
+        role_of(target).filter(|_| only.is_empty() || only.contains(&target.name))
+    };
+    let targets = workspace.packages.iter().flat_map(|package| &package.targets);
+    let names: Vec<_> = targets.filter(|it| role_of(it).is_some()).map(|it| &*it.name).collect();
+    for name in only {
+        ensure!(
+            names.contains(&&**name),
+            "--only names `{name}`, which is none of: {}",
+            names.join(", ")
+        );
+    }
 
     cargo_build.current_dir(project);
     for package in &workspace.packages {

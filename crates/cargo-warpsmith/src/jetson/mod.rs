@@ -32,6 +32,9 @@ pub struct Jetson {
     /// Add the tests and the benchmarks, with a script that runs them on the board
     #[arg(long)]
     bundle: bool,
+    /// Only these tests and benchmarks
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "bundle")]
+    only: Vec<String>,
     /// The cargo profile of the host
     #[arg(long, value_name = "NAME", default_value = "release")]
     profile: String,
@@ -77,8 +80,12 @@ impl Jetson {
             programs.push(Program { name, role: Role::Host, file });
         }
         if self.bundle {
-            let checks =
-                bundle::build(&workspace.root, &[Role::Tests, Role::Benchmark], command()?)?;
+            let checks = bundle::build(
+                &workspace.root,
+                &[Role::Tests, Role::Benchmark],
+                &self.only,
+                command()?,
+            )?;
             ensure!(
                 !checks.is_empty(),
                 "nothing to bundle: no test is named `gpu*`, and no program `bench-*`"
