@@ -112,8 +112,6 @@ fn main() -> Result<()> {
 
     let is_emulated = gpu.device().is_emulated();
     let count = if is_emulated { 10 } else { 100_000 };
-    // Asking takes some memory itself, the first time.
-    memory()?;
     run_frames(&mut slots, count / 100 + IN_FLIGHT)?;
     let (before, start) = (memory()?, Instant::now());
     run_frames(&mut slots, count)?;
