@@ -86,7 +86,7 @@ pub struct CudaBuilder {
     pub optix: bool,
     /// Set by [`use_constant_memory_space`](Self::use_constant_memory_space()).
     pub use_constant_memory_space: bool,
-    /// Set by [`emit`](Self::emit()).
+    /// Set by [`emit_llvm_ir`](Self::emit_llvm_ir) and [`emit_llvm_bitcode`](Self::emit_llvm_bitcode).
     pub emit: Option<EmitOption>,
     /// Set by [`math`](Self::math()).
     pub math: MathLibrary,

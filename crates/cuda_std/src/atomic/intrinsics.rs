@@ -1,8 +1,8 @@
-//! The operations of [`mid`](super::mid) with the ordering in the name too. `volatile` is relaxed.
+//! The operations of [`mid`] with the ordering in the name too. `volatile` is relaxed.
 //!
 //! # Safety
 //!
-//! As for [`mid`](super::mid).
+//! As for [`mid`].
 #![allow(clippy::missing_safety_doc, reason = "the module states the one rule")]
 
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
