@@ -112,8 +112,7 @@ impl<'a> Problem<'a> {
         let file = read_text(data)?;
         // A column takes the place of a constant, if the file has one of that name.
         let is_constant = |name: &&str| ["pi", "π", "e"].contains(&name.to_lowercase().as_str());
-        let has_column = |name: &&str| table::read(&file, &["y", name]).is_ok();
-        columns.retain(|name| !is_constant(name) || has_column(name));
+        columns.retain(|name| !is_constant(name) || table::has_columns(&file, &["y", name]));
         for row in reading(data, || table::read(&file, &columns))? {
             let mut names = self.variables();
             names.extend(columns.iter().copied().zip(row.iter().copied().map(Meaning::Value)));

@@ -28,6 +28,10 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = (usize, Vec<String
     text.lines().enumerate().filter_map(split)
 }
 
+pub fn has_columns(text: &str, wanted: &[&str]) -> bool {
+    find_header(text, wanted).is_ok()
+}
+
 /// The rows, each with a value for each of `wanted`.
 pub fn read(text: &str, wanted: &[&str]) -> Result<Vec<Vec<Interval<f64>>>> {
     let (separator, header_line, header, columns) = find_header(text, wanted)?;

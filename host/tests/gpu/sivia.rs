@@ -106,6 +106,18 @@ fn a_bad_table_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_column_named_as_a_constant_takes_its_place_even_with_a_bad_value() {
+    let (folder, fit) =
+        (Folder::new(), "sivia --model a*e --data d.csv --error 0.01 --box a=[0,9]");
+    for (file, slope) in [("e,y\n2,8\n", 4.0), ("t,y\n2,8\n", 8.0 / E)] {
+        folder.write("d.csv", file);
+        assert!((folder.json(fit)["hull"]["a"][0].as_f64().unwrap() - slope).abs() < 0.03);
+    }
+    folder.write("d.csv", "e,y\ntwo,8\n");
+    folder.refuses(fit, "line 2: `e` is `two`");
+}
+
+#[test]
 fn a_bad_formula_gets_a_caret_under_its_fault() {
     let folder = Folder::new();
     for (formula, carets) in [
