@@ -5,8 +5,8 @@ use cuda_std::Plain;
 
 /// The most values that a program may hold at once.
 pub const MOST_VALUES: usize = 7;
-/// The sizes of box that have a kernel. A search takes the first that is large enough.
-pub const SIDES: [usize; 3] = [2, 4, 8];
+/// The sides of the largest box that has a kernel.
+pub const MOST_SIDES: usize = 8;
 
 cuda_std::instances!(
     kernels::sivia<f64, 2, Formulas, Instruction>,

@@ -1,6 +1,6 @@
 //! The camera and the tensor, as the command line describes them.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use kernels_gpu::camera::{Colors, Lens};
 
@@ -43,14 +43,13 @@ enum Matrix {
 }
 
 fn numbers<const LEAST: usize, const MOST: usize>(text: &str) -> Result<[f64; MOST]> {
-    let mut numbers = text.split(',').map(finite).collect::<Result<Vec<_>>>()?;
+    let numbers = text.split(',').map(finite).collect::<Result<Vec<_>>>()?;
     let count = if LEAST == MOST { format!("{MOST}") } else { format!("{LEAST} to {MOST}") };
     ensure!(
         (LEAST..=MOST).contains(&numbers.len()),
         "expected {count} numbers, with commas between"
     );
-    numbers.resize(MOST, 0.0);
-    numbers.try_into().ok().context("it was resized")
+    Ok(std::array::from_fn(|i| numbers.get(i).copied().unwrap_or(0.0)))
 }
 
 impl Options {

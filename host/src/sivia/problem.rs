@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use cuda_algorithms::Interval;
-use kernels_gpu::sivia::{Instruction, SIDES};
+use kernels_gpu::sivia::{Instruction, MOST_SIDES};
 
 use super::program::{Meaning, Scope, position_of};
 use super::syntax::{Kind, Parser, Term, fault};
@@ -49,8 +49,7 @@ pub struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     pub fn new(options: &'a Options) -> Result<Self> {
-        let most = SIDES[SIDES.len() - 1];
-        ensure!(options.sides.len() <= most, "there may be at most {most} of --box");
+        ensure!(options.sides.len() <= MOST_SIDES, "there may be at most {MOST_SIDES} of --box");
         let mut problem = Self { names: Vec::new(), start: Vec::new(), program: Vec::new() };
         for text in &options.sides {
             problem.add_side(text).context("in --box")?;
