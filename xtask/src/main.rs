@@ -7,11 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use cargo_warpsmith::build_ptx::BuildPtx;
-use cargo_warpsmith::bundle::{self, Bundle, Role};
-use cargo_warpsmith::doctor::Doctor;
-use cargo_warpsmith::jetson::Jetson;
-use cargo_warpsmith::setup::Setup;
+use cargo_warpsmith::ProjectCommand;
+use cargo_warpsmith::tooling::{Program, Role, Setup, build};
 use clap::Parser;
 use cuda_builder::{CudaBuilder, NvvmArch, tooling};
 
@@ -19,7 +16,6 @@ use cuda_builder::{CudaBuilder, NvvmArch, tooling};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    BuildPtx(BuildPtx),
     /// Build and run the host program; `run --help` lists its commands, and `run --profile ARGS`
     /// profiles its kernels
     #[command(disable_help_flag = true)]
@@ -33,7 +29,6 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    Bundle(Bundle),
     /// Run the benchmarks: tables here, JSON in target/bench
     Bench,
     /// Build the emulator as target/libcuda/libcuda.so.1, for other programs on the driver API
@@ -43,23 +38,21 @@ enum Task {
         #[arg(required = true, value_name = "DIR")]
         crates: Vec<PathBuf>,
     },
-    Jetson(Jetson),
-    Doctor(Doctor),
-    Setup(Setup),
+    #[command(flatten)]
+    Shared(ProjectCommand),
 }
 
 fn main() -> ExitCode {
     cargo_warpsmith::finish(match Task::parse() {
-        Task::BuildPtx(command) => command.run(root()),
         Task::Run { arguments } => run(&arguments),
         Task::Test { arguments } => test(&arguments),
-        Task::Bundle(command) => make_bundle(&command),
         Task::Bench => bench(),
         Task::Libcuda => libcuda(),
         Task::ClippyDevice { crates } => clippy_device(&crates),
-        Task::Jetson(command) => command.run(root()),
-        Task::Doctor(command) => command.run(),
-        Task::Setup(command) => command.run(),
+        Task::Shared(command @ ProjectCommand::Bundle(_)) => {
+            prepare_for_gpu().and_then(|()| command.run(root()))
+        }
+        Task::Shared(command) => command.run(root()),
     })
 }
 
@@ -81,9 +74,13 @@ fn build_kernels() -> Result<()> {
     Ok(())
 }
 
+fn build_programs(role: Role) -> Result<Vec<Program>> {
+    build(root(), &[role], &[], cargo(&["build", "--release"]))
+}
+
 fn run(arguments: &[OsString]) -> Result<()> {
     build_kernels()?;
-    let programs = bundle::build(root(), &[Role::Host], &[], cargo(&["build", "--release"]))?;
+    let programs = build_programs(Role::Host)?;
     let host = &programs.first().context("the workspace has no host program")?.file;
     let mut command = Command::new(host);
     match arguments {
@@ -133,22 +130,16 @@ fn test(arguments: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-fn build_for_gpu(roles: &[Role]) -> Result<Vec<bundle::Program>> {
+fn prepare_for_gpu() -> Result<()> {
     fetch_tools(&Setup::default())?;
-    build_kernels()?;
-    bundle::build(root(), roles, &[], cargo(&["build", "--release"]))
-}
-
-fn make_bundle(command: &Bundle) -> Result<()> {
-    fetch_tools(&Setup::default())?;
-    build_kernels()?;
-    command.run(root())
+    build_kernels()
 }
 
 fn bench() -> Result<()> {
     let folder = root().join("target/bench");
     fs::create_dir_all(&folder)?;
-    for benchmark in build_for_gpu(&[Role::Benchmark])? {
+    prepare_for_gpu()?;
+    for benchmark in build_programs(Role::Benchmark)? {
         let json = folder.join(&benchmark.name).with_extension("json");
         let status = Command::new(&benchmark.file).arg("--json").arg(&json).status()?;
         ensure!(status.success(), "{} failed", benchmark.name);

@@ -1,12 +1,20 @@
 //! The commands of `cargo warpsmith`, for a project's own xtask to share.
 
-pub mod build_ptx;
-pub mod bundle;
-pub mod doctor;
-pub mod jetson;
-pub mod scaffold;
-pub mod setup;
+mod build_ptx;
+mod bundle;
+mod doctor;
+mod jetson;
+mod scaffold;
+mod setup;
 mod workspace;
+
+/// For `cargo warpsmith` and this repository's xtask; not part of the public interface.
+#[doc(hidden)]
+pub mod tooling {
+    pub use crate::bundle::{Program, Role, build};
+    pub use crate::scaffold::{Init, New};
+    pub use crate::setup::Setup;
+}
 
 use std::path::Path;
 use std::process::ExitCode;

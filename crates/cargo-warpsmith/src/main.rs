@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use cargo_warpsmith::ProjectCommand;
-use cargo_warpsmith::scaffold::{Init, New};
+use cargo_warpsmith::tooling::{Init, New};
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]

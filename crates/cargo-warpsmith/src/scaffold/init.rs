@@ -163,20 +163,20 @@ impl Init {
     }
 
     fn instructions(&self, source: &Source) -> String {
+        let name = &self.name;
         let (cust, builder) = (source.dependency("cust"), source.dependency("cuda_builder"));
         format!(
-            "To use it, give your program these dependencies:\n\n[dependencies]\ncust = {cust}\n\n\
-             [build-dependencies]\ncuda_builder = {builder}\n\nand this build.rs, with the path from there:\n\n{}\n{LOADING}",
-            BUILD_SCRIPT.replace(KERNELS, &self.name)
+            "To use it, give your program these dependencies:\n\n[dependencies]\ncust = {cust}\n\
+             {name} = {{ path = \"../{name}\" }}\n\n\
+             [build-dependencies]\ncuda_builder = {builder}\n\nand this build.rs, with the paths from there:\n\n{}\n{LOADING}",
+            BUILD_SCRIPT.replace(KERNELS, name)
         )
     }
 }
 
 const LOADING: &str = r#"Load them with:
 
-let _context = cust::quick_init()?;
-let ptx = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
-let module = cust::module::Module::from_ptx(ptx, &[])?;"#;
+    let gpu = cust::Gpu::open(include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx")))?;"#;
 
 /// Appends to a list, on a line of its own if the last item has one.
 fn push_in_style(list: &mut Array, item: &str) {

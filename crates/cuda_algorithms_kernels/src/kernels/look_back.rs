@@ -19,6 +19,12 @@ const NOTHING: u32 = 0;
 const OF_TILE: u32 = 1;
 const RUNNING: u32 = 2;
 
+/// The rounds of elements that a thread holds in the registers which `most` rounds of words take.
+pub const fn rounds<T>(most: usize) -> usize {
+    let fitting = 4 * most / if size_of::<T>() < 4 { 4 } else { size_of::<T>() };
+    if fitting == 0 { 1 } else { fitting }
+}
+
 /// Each slot has 32 bits of a value beside its state, so that a reader which sees one state in all
 /// has a whole value, with no fence.
 const fn words_in<T>() -> usize {

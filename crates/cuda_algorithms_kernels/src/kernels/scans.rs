@@ -2,20 +2,14 @@
 
 use cuda_std::prelude::*;
 
-use super::look_back::{THREADS, before_warp, scan_round};
+use super::look_back::{THREADS, before_warp, rounds, scan_round};
 use crate::Operator;
 use crate::memory::{is_wide, read_wide, write_wide};
 
 const MAX_ROUNDS: usize = 8;
 
-/// As many as keep a thread's elements in 32 registers.
-const fn rounds<T>() -> usize {
-    let fitting = 4 * MAX_ROUNDS / if size_of::<T>() < 4 { 4 } else { size_of::<T>() };
-    if fitting == 0 { 1 } else { fitting }
-}
-
 pub const fn tile<T>() -> usize {
-    THREADS * rounds::<T>() * 4
+    THREADS * rounds::<T>(MAX_ROUNDS) * 4
 }
 
 #[doc(hidden)]
@@ -28,7 +22,8 @@ pub unsafe fn scan<T: Plain, Op: Operator<T>>(
     output: *mut [T],
     slots: *mut [u64],
 ) {
-    let (warp, rounds, tile) = (block.warp(), const { rounds::<T>() }, const { tile::<T>() });
+    let (warp, rounds, tile) =
+        (block.warp(), const { rounds::<T>(MAX_ROUNDS) }, const { tile::<T>() });
     let first = block.index() * tile + (warp.index() * rounds * 32 + warp.lane()) * 4;
     let (from, to) = (input.as_ptr().wrapping_add(first), output.cast::<T>().wrapping_add(first));
     let left = input.len().saturating_sub(first).min(tile) as u32;

@@ -5,18 +5,13 @@ use core::mem::MaybeUninit;
 use cuda_std::prelude::*;
 use cuda_std::unroll_hints;
 
-use super::look_back::{THREADS, before_warp};
+use super::look_back::{THREADS, before_warp, rounds};
 use crate::{Function, Sum};
 
 const MAX_ROUNDS: usize = 16;
 
-const fn rounds<T>() -> usize {
-    let fitting = 4 * MAX_ROUNDS / if size_of::<T>() < 4 { 4 } else { size_of::<T>() };
-    if fitting == 0 { 1 } else { fitting }
-}
-
 pub const fn tile<T>() -> usize {
-    THREADS * rounds::<T>()
+    THREADS * rounds::<T>(MAX_ROUNDS)
 }
 
 /// # Safety
@@ -32,7 +27,8 @@ unsafe fn keep<T: Plain>(
     count: *mut [usize],
     slots: *mut [u64],
 ) {
-    let (warp, rounds, tile) = (block.warp(), const { rounds::<T>() }, const { tile::<T>() });
+    let (warp, rounds, tile) =
+        (block.warp(), const { rounds::<T>(MAX_ROUNDS) }, const { tile::<T>() });
     let first = block.index() * tile + warp.index() * rounds * 32 + warp.lane();
     let left = input.len().saturating_sub(first).min(tile) as u32;
     let (mut values, mut kept) = ([MaybeUninit::<T>::uninit(); MAX_ROUNDS], 0u32);

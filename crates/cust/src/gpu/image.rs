@@ -95,7 +95,7 @@ impl Gpu {
                 Texture::new(array, &sampling.normalized_reads(size_of::<P::Channel>() < 4))?;
             Ok(Objects { surface: surface_of(texture.array())?, texture })
         })?);
-        let storage = Storage::new(&self.shared, objects.clone(), None);
+        let storage = Storage::adopt(&self.shared, objects.clone());
         Ok(Image { storage, objects, size: [rows, width], holds: PhantomData })
     }
 }

@@ -18,6 +18,8 @@ pub struct Storage {
     pub pending: Mutex<Pending>,
     /// For memory that the host can borrow: follows its latest use, so that the host need not wait for later work.
     pub last_use: Option<Event>,
+    /// The address, if it is managed memory.
+    pub managed: Option<u64>,
     _memory: Box<dyn Any + Send + Sync>,
 }
 
@@ -49,9 +51,7 @@ pub struct Pending {
     /// The borrows that the host has.
     pub host_readers: usize,
     pub host_writes: bool,
-    /// The address, if it is managed memory.
-    pub managed: Option<u64>,
-    /// Whether that is attached to the host. Most Jetsons crash if the other side touches it.
+    /// Whether managed memory is attached to the host. Most Jetsons crash if the other side touches it.
     pub is_with_host: bool,
 }
 
@@ -81,23 +81,22 @@ impl Storage {
         let address = shared.in_context(|| registry::allocate::<T>(kind, len))?;
         let memory = Allocation((len > 0 && size_of::<T>() > 0).then_some((address, kind)));
         let managed = (kind == Kind::Managed && memory.0.is_some()).then_some(address);
-        let storage = Self::new(shared, memory, last_use);
-        lock(&storage.pending).managed = managed;
-        Ok((storage, address))
+        Ok((Arc::new(Self::of(shared, Box::new(memory), last_use, managed)), address))
     }
 
-    pub fn new(
+    /// For memory that only the device uses, and that `owner` frees.
+    pub fn adopt(shared: &Arc<Shared>, owner: impl Any + Send + Sync) -> Arc<Self> {
+        Arc::new(Self::of(shared, Box::new(owner), None, None))
+    }
+
+    fn of(
         shared: &Arc<Shared>,
-        memory: impl Any + Send + Sync,
+        _memory: Box<dyn Any + Send + Sync>,
         last_use: Option<Event>,
-    ) -> Arc<Self> {
+        managed: Option<u64>,
+    ) -> Self {
         let pending = Pending { latest: Vec::with_capacity(USUAL_LANES), ..Pending::default() };
-        Arc::new(Self {
-            shared: shared.clone(),
-            pending: pending.into(),
-            last_use,
-            _memory: Box::new(memory),
-        })
+        Self { shared: shared.clone(), pending: pending.into(), last_use, managed, _memory }
     }
 
     pub fn writer(&self) -> usize {

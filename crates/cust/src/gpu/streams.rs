@@ -12,6 +12,7 @@ use super::{Result, invalid};
 use crate::context::Context;
 use crate::error::{CudaResult, ErrorReport, as_report};
 use crate::event::{Event, EventFlags};
+use crate::memory::registry::{ATTACH_GLOBAL, ATTACH_HOST};
 use crate::resource::lock;
 use crate::stream::{Stream, StreamFlags, StreamWaitEventFlags};
 
@@ -145,7 +146,7 @@ impl Shared {
         };
         as_report(|| storage.last_use.iter().try_for_each(Event::synchronize))?;
         let mut state = self.lock();
-        if lock(&storage.pending).managed.is_some() {
+        if storage.managed.is_some() {
             let idle = match &mut state.idle {
                 Some(idle) => idle,
                 none => none.insert(self.in_context(|| Stream::unordered(None))?),
@@ -174,11 +175,10 @@ impl Shared {
 
 /// Queues handing managed memory to the host or to the device, unless it is there.
 fn attach(storage: &Storage, stream: &Stream, to_host: bool) -> Result {
-    const GLOBAL: u32 = 1;
-    const HOST: u32 = 2;
+    let Some(address) = storage.managed else { return Ok(()) };
     let mut pending = lock(&storage.pending);
-    if let Some(address) = pending.managed.filter(|_| pending.is_with_host != to_host) {
-        let flags = if to_host { HOST } else { GLOBAL };
+    if pending.is_with_host != to_host {
+        let flags = if to_host { ATTACH_HOST } else { ATTACH_GLOBAL };
         as_report(|| {
             // SAFETY: a whole managed allocation, which the other side has finished with.
             stream.context().call(|it| unsafe {
@@ -198,7 +198,7 @@ impl State {
 
     fn follow_conflicts(&mut self, lane: usize, Use { storage, writes }: &Use) -> Result {
         let pending = lock(&storage.pending);
-        let needs_it_alone = *writes || pending.managed.is_some();
+        let needs_it_alone = *writes || storage.managed.is_some();
         if pending.host_writes || (needs_it_alone && pending.host_readers > 0) {
             let detail =
                 "the host still has a buffer borrowed; drop what `read` or `write` returned";

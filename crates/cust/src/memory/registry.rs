@@ -16,7 +16,9 @@ use crate::stream::Stream;
 
 /// The flags of pinned memory that every context can copy from and every kernel can use.
 pub const PORTABLE_AND_MAPPED: u32 = 1 | 2;
-const ATTACH_GLOBAL: u32 = 1;
+/// Managed memory that any stream can use, and that none can.
+pub const ATTACH_GLOBAL: u32 = 1;
+pub const ATTACH_HOST: u32 = 2;
 
 /// With unified addressing, host and device allocations never overlap.
 static ALLOCATIONS: Mutex<BTreeMap<u64, Entry>> = Mutex::new(BTreeMap::new());
