@@ -31,6 +31,8 @@ pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 /// The shared memory that a block can have without opting in.
 pub const DEFAULT_SHARED_PER_BLOCK: u32 = 48 << 10;
+pub const MAX_STACK: u64 = 512 << 10;
+pub const MAX_CONSTANT_BYTES: u64 = 64 << 10;
 
 const NANO: Board = Board {
     key: "nano",

@@ -164,7 +164,7 @@ impl Settings {
                 };
                 self.trace = value.map(pair).transpose()?;
             }
-            "WARPSMITH_PROFILE" => self.profile = whole(0)?.is_some_and(|on| on != 0),
+            "WARPSMITH_PROFILE" => self.profile = value.is_some_and(|on| on != "0"),
             "WARPSMITH_THREADS" => {
                 self.threads = whole(1)?.map_or(builtin.threads, |n| n.min(1024) as usize)
             }

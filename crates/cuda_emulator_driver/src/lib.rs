@@ -12,20 +12,22 @@ use std::sync::OnceLock;
 const NOT_READY: u32 = 600;
 const NOT_SUPPORTED: u32 = 801;
 
-/// The emulator's functions take at most eleven arguments, each an integer or a pointer. C's
+/// The emulator's functions take at most twelve arguments, each an integer or a pointer. C's
 /// calling conventions on 64-bit Linux give each a word, and a callee ignores those it lacks.
-type Function = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u32;
+type Function =
+    unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> u32;
 type TakeReport = unsafe extern "C" fn(buffer: *mut u8, capacity: usize) -> usize;
 
 macro_rules! export {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(
-            a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: u64, j: u64, k: u64,
+            a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: u64, j: u64,
+            k: u64, l: u64,
         ) -> u32 {
             static FUNCTION: std::sync::OnceLock<Option<crate::Function>> = std::sync::OnceLock::new();
             // SAFETY: the caller keeps the rules of the driver function with this name.
-            unsafe { crate::forward(stringify!($name), &FUNCTION, [a, b, c, d, e, f, g, h, i, j, k]) }
+            unsafe { crate::forward(stringify!($name), &FUNCTION, [a, b, c, d, e, f, g, h, i, j, k, l]) }
         }
     )*};
 }
@@ -34,16 +36,16 @@ use export;
 /// # Safety
 ///
 /// `arguments` must start with those of the function `name`.
-unsafe fn forward(name: &str, function: &OnceLock<Option<Function>>, arguments: [u64; 11]) -> u32 {
+unsafe fn forward(name: &str, function: &OnceLock<Option<Function>>, arguments: [u64; 12]) -> u32 {
     // SAFETY: see `Function`.
     let find = || cuda_emulator::lookup(name).map(|at| unsafe { transmute::<_, Function>(at) });
     let Some(function) = function.get_or_init(find) else {
         complain(name, "the emulator does not have this function");
         return NOT_SUPPORTED;
     };
-    let [a, b, c, d, e, f, g, h, i, j, k] = arguments;
+    let [a, b, c, d, e, f, g, h, i, j, k, l] = arguments;
     // SAFETY: the caller's promise.
-    let code = unsafe { function(a, b, c, d, e, f, g, h, i, j, k) };
+    let code = unsafe { function(a, b, c, d, e, f, g, h, i, j, k, l) };
     if code != 0 && code != NOT_READY {
         complain(name, &take_report());
     }

@@ -18,7 +18,7 @@ pub fn device_attribute(board: &Board, ordinal: u32, attribute: u32) -> Option<u
         2..=4 => MAX_BLOCK[attribute as usize - 2],
         5..=7 => MAX_GRID[attribute as usize - 5],
         8 => DEFAULT_SHARED_PER_BLOCK,
-        9 => 64 << 10,         // constant memory
+        9 => crate::board::MAX_CONSTANT_BYTES as _,
         10 => 32,              // warp size
         11 => i32::MAX as u32, // pitch
         12 => board.registers_per_block,

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::arguments::Out;
 use super::device::can_access_peer;
 use super::entries;
+use crate::board::MAX_STACK;
 use crate::error::{Result, ensure, error};
 use crate::exec::Limits;
 use crate::lock;
@@ -13,7 +14,6 @@ use crate::runtime::handles::{self, Handle};
 
 const KNOWN_FLAGS: u32 = 0xff;
 const HEAP_LIMIT: u32 = 2;
-const MAX_STACK: u64 = 512 << 10;
 const MAX_SYNC_DEPTH: u64 = 24;
 
 /// A limit other than the heap's, and its greatest value.

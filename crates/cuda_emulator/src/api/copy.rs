@@ -70,6 +70,13 @@ impl Place3d {
             other => return Err(error!(InvalidValue, "unknown memory type {other}")),
         };
         let [x, y, z] = self.origin;
+        ensure!(
+            self.memory_type == 3 || extent[2] <= 1 || y.saturating_add(extent[1]) <= self.rows,
+            InvalidValue,
+            "{} rows from row {y} do not fit layers of {}",
+            extent[1],
+            self.rows
+        );
         let offset = x
             .saturating_add(y.saturating_mul(pitches[0]))
             .saturating_add(z.saturating_mul(pitches[1]));

@@ -38,7 +38,7 @@ fn ready(done: bool) -> Result {
     Ok(())
 }
 
-/// When an event happened. It has not, as far as a program can tell, until something waited.
+/// When an event happened. Its work starts when something waits for it, or after a while.
 fn time_of(event: Handle) -> Result<Instant> {
     let event = handles::get::<Event>(event)?;
     event.context.status()?;
@@ -159,7 +159,7 @@ entries! {
     }
 
     fn cuStreamIsCapturing(stream: Handle, status: Out<u32>) {
-        status.set(Stream::get(stream)?.is_capturing().map_or(2, u32::from))
+        status.set(Stream::get(stream)?.capture_status()?)
     }
 
     fn cuStreamEndCapture(stream: Handle, graph: Out<Handle>) {

@@ -112,13 +112,17 @@ impl Group {
 }
 
 impl Executor<'_, '_> {
+    #[inline(always)]
+    pub fn address_for(&self, address: &Address, lane: usize) -> u64 {
+        let base = self.registers.get(address.base, lane);
+        base.wrapping_add(self.anchor(address.anchor)).wrapping_add_signed(address.offset)
+    }
+
     /// Resolves the address of the first of `pending`, and finds the others in the same object.
     #[inline(always)]
     fn locate(&mut self, address: &Address, size: u32, verb: Verb, pending: Mask) -> Result<Group> {
         let (registers, lane) = (self.registers, first_lane(pending));
-        let base = registers.get(address.base, lane);
-        let sum =
-            base.wrapping_add(self.anchor(address.anchor)).wrapping_add_signed(address.offset);
+        let (base, sum) = (registers.get(address.base, lane), self.address_for(address, lane));
         let attempt = Attempt { space: address.space, address: sum, size, lane, verb };
         let hint = self.at.pc as usize + if pending == self.at.lanes { 0 } else { lane };
         let (mut region, mut offset) = self.resolve(attempt, hint)?;
@@ -232,6 +236,11 @@ impl Executor<'_, '_> {
     #[inline(always)]
     fn after_store(&mut self, group: &Group, size: u32) {
         self.progress();
+        self.note_write(group, size);
+    }
+
+    #[inline(always)]
+    fn note_write(&mut self, group: &Group, size: u32) {
         group.mark_written(size);
         if self.worker.watches_departures {
             for (store, bit) in self.warp.last_store.iter_mut().zip(LANE_BITS) {
@@ -290,7 +299,7 @@ impl Executor<'_, '_> {
                     &|_| 0,
                 )?;
             }
-            group.mark_written(atomic.size.into());
+            self.note_write(&group, atomic.size.into());
             self.after_strong_read(&group, atomic.strength);
             let shared = group.region.space == Space::Shared;
             for lane in lanes(group.lanes) {

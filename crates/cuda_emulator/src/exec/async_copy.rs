@@ -5,7 +5,7 @@
 
 use super::interpreter::Executor;
 use crate::error::{Code, Result};
-use crate::ir::{Address, AsyncCopy, LANES, Pc, Queue, Space, TileAccess, lanes};
+use crate::ir::{AsyncCopy, LANES, Pc, Queue, Space, TileAccess, lanes};
 use crate::memory::tensor_map::{MAX_RANK, TensorMap, swizzled};
 
 /// A warp's copies that nobody has waited for.
@@ -105,11 +105,6 @@ impl Executor<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    fn address_for(&self, address: &Address, lane: usize) -> u64 {
-        let base = self.registers.get(address.base, lane);
-        base.wrapping_add(self.anchor(address.anchor)).wrapping_add_signed(address.offset)
     }
 
     fn put_off(&mut self, queue: Queue, lane: usize, work: Work) {

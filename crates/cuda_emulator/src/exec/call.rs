@@ -2,11 +2,10 @@
 
 use super::interpreter::Executor;
 use super::warp::Strand;
+use crate::board::MAX_STACK;
 use crate::error::{Code, Result};
 use crate::ir::{Anchor, Body, Call, Callee, Mask, Op, Span, lanes};
 
-/// A GPU's limit on a thread's local memory.
-const MAX_STACK: u64 = 512 << 10;
 /// Frames are larger here, since they also hold arguments.
 const MAX_LOCAL_MEMORY: u32 = 8 << 20;
 

@@ -40,8 +40,7 @@ impl Kernel {
             .flat_map(|&f| &program.functions[f].shared)
             .map(|&v| v as usize)
             .collect();
-        variables
-            .sort_unstable_by_key(|&variable| (program.shared[variable].size.is_none(), variable));
+        variables.sort_unstable();
         variables.dedup();
 
         let (mut shared_addresses, mut shared_spans) = (vec![0; program.shared.len()], Vec::new());

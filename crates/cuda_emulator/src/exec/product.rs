@@ -14,13 +14,6 @@ const DEPTH: usize = 16;
 /// A row of the left factor, or a column of the right one.
 type Line = [f64; DEPTH];
 
-fn value(element: Type, bits: u16) -> f64 {
-    match element {
-        Type::BF16 => f32::from_bits(u32::from(bits) << 16).into(),
-        _ => float::value(element, bits.into()),
-    }
-}
-
 impl Executor<'_, '_> {
     pub fn multiply(&mut self, product: &Product) -> Result {
         if self.at.lanes != Mask::MAX {
@@ -77,8 +70,8 @@ impl Executor<'_, '_> {
             for (lane, &pair) in self.registers.all::<u32>(operand).iter().enumerate() {
                 let (line, depth) =
                     (index * 8 % count + lane / 4, index * 8 / count * 8 + lane % 4 * 2);
-                lines[line][depth] = value(element, pair as u16);
-                lines[line][depth + 1] = value(element, (pair >> 16) as u16);
+                lines[line][depth] = float::value(element, (pair as u16).into());
+                lines[line][depth + 1] = float::value(element, ((pair >> 16) as u16).into());
             }
         }
         lines
@@ -121,7 +114,7 @@ impl Executor<'_, '_> {
             for (next, &bits) in bytes.as_chunks::<2>().0.iter().enumerate() {
                 let (line, depth) =
                     if by_depth { (line, depth + next) } else { (line + next, depth) };
-                lines[line][depth] = value(element, u16::from_le_bytes(bits));
+                lines[line][depth] = float::value(element, u16::from_le_bytes(bits).into());
             }
         }
         Ok(lines)

@@ -29,7 +29,7 @@ impl Registers {
         base.wrapping_add(operand.index())
     }
 
-    /// All lanes of an operand, for which `T` must be no wider than the operand.
+    /// All lanes of an operand, for which `T` must be as wide as the operand.
     #[inline(always)]
     pub fn all<T>(&self, operand: Operand) -> &[T; LANES] {
         debug_assert!(size_of::<T>() == if operand.is_wide() { 8 } else { 4 });

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use super::builder::{Builder, Place, Scope, Symbol};
 use super::link::{Linker, Symbols};
 use super::{instruction, layout, registers};
+use crate::board::MAX_STACK;
 use crate::ir::{Anchor, Body, Function, Location, Op, Operand, Space, Span};
 use crate::ptx::{self, Result, StateSpace, Statement, Type, Unit, Variable, reject};
 
-/// A GPU's limit on a thread's local memory.
-pub const MAX_FRAME_BYTES: u64 = 512 << 10;
 const MAX_BLOCKS: usize = 1 << 20;
 const MAX_SLOTS: u32 = 1 << 16;
 /// Unused bytes after a frame's variables, so that an overrun hits nothing.
@@ -26,8 +25,8 @@ pub struct Context<'a> {
 /// Reserves room for `size` bytes at the offset `next` or after it.
 pub fn reserve(next: &mut u32, size: u64, align: u32, line: u32) -> Result<Span> {
     let offset = next.next_multiple_of(align.max(1));
-    if u64::from(offset) + size > MAX_FRAME_BYTES {
-        reject!(line, "parameters and local variables take more than {MAX_FRAME_BYTES} bytes");
+    if u64::from(offset) + size > MAX_STACK {
+        reject!(line, "parameters and local variables take more than {MAX_STACK} bytes");
     }
     *next = offset + size as u32;
     Ok(Span { offset, size: size as u32 })

@@ -33,17 +33,12 @@ fn place(b: &mut Builder, index: usize, ty: Type, kind: ImageAccessKind) -> Resu
 
 fn destinations(b: &mut Builder, ty: Type, count: usize) -> Result<Vec<Operand>> {
     let targets = b.operand(0)?;
+    let elements = b.elements(targets, count)?;
     let register = |target| {
         let container = b.container(target, ty);
         b.register(target, container)
     };
-    let elements = match targets {
-        ptx::Operand::Vector(elements) => &elements[..],
-        single => std::slice::from_ref(single),
-    };
-    let registers = elements.iter().map(register).collect();
-    b.elements(targets, count)?;
-    registers
+    elements.iter().map(register).collect()
 }
 
 pub fn texture(b: &mut Builder) -> Result<()> {
@@ -63,7 +58,7 @@ pub fn texture(b: &mut Builder) -> Result<()> {
 pub fn surface(b: &mut Builder, name: &str) -> Result<()> {
     b.need_one_of(&[("b", ())])?;
     b.take_any(&["ca", "cg", "cs", "cv", "wb", "wt"]);
-    let count = b.take_one_of(&[("v2", 2), ("v4", 4)]).unwrap_or(1);
+    let count = b.vector_length();
     let ty = b.take_type(&[B8, B16, B32, B64])?;
     let size = ty.size() as u8;
     let outside = b.need_one_of(&[

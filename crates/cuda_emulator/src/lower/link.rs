@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::builder::{Place, Symbol};
 use super::function;
+use crate::board::MAX_CONSTANT_BYTES;
 use crate::exec::Builtin;
 use crate::ir::{self, Anchor, Body, FUNCTION_STRIDE, Operand, Program, Slot, Space};
 use crate::memory::{self, Allocation};
 use crate::ptx::{Initial, Linkage, Number, Result, StateSpace, Type, Unit, Variable, reject};
 
-const MAX_CONSTANT_BYTES: u64 = 64 << 10;
 const MAX_SHARED_BYTES: u64 = 1 << 20;
 
 /// Finds memory for a global or constant variable.

@@ -113,7 +113,7 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    fn vector_length(&mut self) -> usize {
+    pub fn vector_length(&mut self) -> usize {
         self.take_one_of(&[("v2", 2), ("v4", 4)]).unwrap_or(1)
     }
 }

@@ -1,5 +1,5 @@
-//! Checkers and profilers. They watch a launch through [`Observer`]; with none, the executor only
-//! tests that the list is empty.
+//! The optional checkers, the tracer and the profiler. They watch a launch through [`Observer`]; with
+//! none, the executor only tests that the list is empty.
 
 mod exit;
 mod init;

@@ -125,8 +125,9 @@ impl<'l> RaceChecker<'l> {
         let (shadow, start, size) = match region.allocation() {
             Some(memory) => (
                 self.global.entry(memory.address).or_default(),
-                region.start - memory.address,
-                memory.padded_size,
+                // Registered memory may start anywhere, and no access may straddle two cells.
+                region.start - (memory.address & !31),
+                memory.padded_size + (memory.address & 31),
             ),
             None => (shared, u64::from(region.start as u32), SHARED_SIZE),
         };

@@ -156,6 +156,7 @@ impl Context {
 
     /// Finishes the context's work, frees all that it owns and makes it as new.
     pub fn reset(&self) {
+        super::stream::forget_captures_of(self.handle);
         // Its failure ends with it.
         _ = self.synchronize();
         self.active.store(false, Relaxed);

@@ -178,6 +178,9 @@ pub fn copy(stream: &Stream, to: Area, mut from: Area, asynchronous: bool) -> Re
     if to.extent[0] == 0 {
         return Ok(());
     }
+    if waits {
+        super::queue::check_may_wait()?;
+    }
     stream.submit(unless_failed(move || to.copy_from(&from)))?;
     if waits { stream.synchronize() } else { Ok(()) }
 }
@@ -191,6 +194,9 @@ pub fn fill(stream: &Stream, area: Area, pattern: Vec<u8>, asynchronous: bool) -
         "the address is not a multiple of {size}"
     );
     let waits = !asynchronous && area.is_on_host();
+    if waits {
+        super::queue::check_may_wait()?;
+    }
     let chunk = pattern.repeat(1024);
     stream.submit(unless_failed(move || {
         area.check_live()?;

@@ -142,9 +142,15 @@ fn run(queue: MutexGuard<Queue>, id: WorkId, action: Action) -> MutexGuard<'stat
     queue
 }
 
+/// Comes before queueing work that is to be waited for, so that a refused call does nothing.
+pub fn check_may_wait() -> Result {
+    ensure!(!RUNNING.get(), NotPermitted, "a stream's callback must not wait for the device");
+    Ok(())
+}
+
 /// Returns once the chosen work, and all that it waits for, is done.
 pub fn finish(chosen: impl Fn(&Work) -> bool) -> Result {
-    ensure!(!RUNNING.get(), NotPermitted, "a stream's callback must not wait for the device");
+    check_may_wait()?;
     let mut queue = lock(&QUEUE);
     let mut goals: Vec<_> = queue
         .pending

@@ -58,6 +58,12 @@ struct Capture {
 
 static CAPTURES: Mutex<Vec<Capture>> = Mutex::new(Vec::new());
 
+const WAITS_FOR_CAPTURE: &str = "the default stream would wait for a stream that is being captured";
+
+pub fn forget_captures_of(context: Handle) {
+    lock(&CAPTURES).retain(|capture| capture.context != context);
+}
+
 impl Capture {
     fn member(&self, stream: Handle) -> Option<usize> {
         self.members.iter().position(|(channel, _)| channel.stream == stream)
@@ -105,16 +111,24 @@ impl Stream {
                 );
                 return work(capture, member).map(Some);
             }
-            if self.channel.stream == 0
-                && capture.members.iter().any(|(channel, _)| channel.blocking)
-            {
-                return capture.spoil(error!(
-                    CaptureImplicit,
-                    "the default stream would wait for a stream that is being captured"
-                ));
+            if self.would_wait_for(capture) {
+                return capture.spoil(error!(CaptureImplicit, "{WAITS_FOR_CAPTURE}"));
             }
         }
         Ok(None)
+    }
+
+    fn would_wait_for(&self, capture: &Capture) -> bool {
+        self.channel.stream == 0
+            && capture.context == self.context.handle
+            && capture.members.iter().any(|(channel, _)| channel.blocking)
+    }
+
+    /// What `cuStreamIsCapturing` says, which spoils nothing.
+    pub fn capture_status(&self) -> Result<u32> {
+        let would_wait = lock(&CAPTURES).iter().any(|capture| self.would_wait_for(capture));
+        ensure!(!would_wait, CaptureImplicit, "{WAITS_FOR_CAPTURE}");
+        Ok(self.is_capturing().map_or(2, u32::from))
     }
 
     pub fn is_capturing(&self) -> Result<bool> {

@@ -95,29 +95,19 @@ pub fn c(text: &str) -> CString {
     CString::new(text).unwrap()
 }
 
-/// Overrides a `WARPSMITH_*` variable for this thread.
-pub fn set(name: &str, value: &str) {
-    let (name, value) = (c(name), c(value));
-    cu!(warpsmithEmulatorSet(name.as_ptr(), value.as_ptr())).unwrap();
-}
-
 /// A context of the test's own, so that a fault stays in it.
 pub struct Context(pub Handle);
 
 impl Context {
     pub fn new() -> Self {
-        Self::on_device(0)
+        cu!(cuInit(0u32)).unwrap();
+        Self(get!(cuCtxCreate_v2(0u32, 0i32) -> Handle).unwrap())
     }
 
     /// Makes the primary context current, which a GPU shares among threads.
     pub fn share() {
         cu!(cuInit(0u32)).unwrap();
         cu!(cuCtxSetCurrent(get!(cuDevicePrimaryCtxRetain(0i32) -> Handle).unwrap())).unwrap();
-    }
-
-    pub fn on_device(device: i32) -> Self {
-        cu!(cuInit(0u32)).unwrap();
-        Self(get!(cuCtxCreate_v2(0u32, device) -> Handle).unwrap())
     }
 }
 
@@ -163,42 +153,23 @@ pub fn kernel(module: Handle, name: &str) -> Handle {
     get!(cuModuleGetFunction(module, name.as_ptr()) -> Handle).unwrap()
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
-    pub shared: u32,
-    pub stream: Handle,
-    pub cooperative: bool,
 }
 
 pub fn shape(blocks: u32, threads: u32) -> Launch {
-    Launch { grid: [blocks, 1, 1], block: [threads, 1, 1], ..Launch::default() }
+    Launch { grid: [blocks, 1, 1], block: [threads, 1, 1] }
 }
 
 impl Launch {
     /// Each argument is the low bytes of one of `arguments`.
     pub fn start(self, kernel: Handle, arguments: &[u64]) -> Outcome {
-        let Self { grid: [gx, gy, gz], block: [x, y, z], shared, stream, cooperative } = self;
+        let Self { grid: [gx, gy, gz], block: [x, y, z] } = self;
         let pointers: Vec<*const u64> = arguments.iter().map(std::ptr::from_ref).collect();
-        let pointers = pointers.as_ptr();
-        if cooperative {
-            cu!(cuLaunchCooperativeKernel(kernel, gx, gy, gz, x, y, z, shared, stream, pointers))
-        } else {
-            cu!(cuLaunchKernel(
-                kernel,
-                gx,
-                gy,
-                gz,
-                x,
-                y,
-                z,
-                shared,
-                stream,
-                pointers,
-                null_mut::<u8>()
-            ))
-        }
+        let (pointers, null) = (pointers.as_ptr(), null_mut::<u8>());
+        cu!(cuLaunchKernel(kernel, gx, gy, gz, x, y, z, 0u32, null, pointers, null))
     }
 
     pub fn run(self, kernel: Handle, arguments: &[u64]) -> Outcome {

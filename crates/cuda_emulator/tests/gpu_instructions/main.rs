@@ -118,7 +118,9 @@ fn every_form_gives_what_a_gpu_gives() {
         failures.iter().map(each).collect()
     };
     if let Some(folder) = env::var_os("WARPSMITH_TEST_RECORD").map(std::path::PathBuf::from) {
-        fs::write(folder.join("h100.txt"), digests.concat()).unwrap();
+        if on_gpu() && operands.rows == RECORDED_ROWS {
+            fs::write(folder.join("h100.txt"), digests.concat()).unwrap();
+        }
         fs::write(folder.join("differences.txt"), report(300)).unwrap();
     }
     println!("{} forms, {} rows each", forms.len(), operands.rows);
