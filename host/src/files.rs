@@ -11,7 +11,7 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
 use tempfile::TempPath;
 
-const MOST_TEXT_BYTES: u64 = 4 << 30;
+const MOST_BYTES_AT_ONCE: u64 = 4 << 30;
 
 /// Says which file an error is about.
 pub fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -46,7 +46,11 @@ impl Input {
         let mut filled = 0;
         while filled < buffer.len() {
             match self.reader.read(&mut buffer[filled..]) {
-                Ok(0) => break,
+                Ok(0) => {
+                    // A file that grows, or a terminal, would go on after its end.
+                    self.reader = Box::new(io::empty());
+                    break;
+                }
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return reading(&self.path, || Err(error.into())),
@@ -59,9 +63,9 @@ impl Input {
     pub fn bytes(self) -> Result<Vec<u8>> {
         reading(&self.path, || {
             let (mut bytes, too_long) = (Vec::new(), "it has more than 4 GiB");
-            ensure!(self.len.is_none_or(|len| len <= MOST_TEXT_BYTES), too_long);
-            let len = self.reader.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
-            ensure!(len as u64 <= MOST_TEXT_BYTES, too_long);
+            ensure!(self.len.is_none_or(|len| len <= MOST_BYTES_AT_ONCE), too_long);
+            let len = self.reader.take(MOST_BYTES_AT_ONCE + 1).read_to_end(&mut bytes)?;
+            ensure!(len as u64 <= MOST_BYTES_AT_ONCE, too_long);
             Ok(bytes)
         })
     }
@@ -89,6 +93,17 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }
 
+/// Where writing to `path` leads, so that a link stays one even if its file is not there yet.
+fn behind_links(path: &Path) -> Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(next) = fs::read_link(&path) else { return Ok(path) };
+        path = folder_of(&path).join(next);
+    }
+    Err(anyhow!("its links go round in a circle"))
+}
+
 fn link_to(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
@@ -107,14 +122,14 @@ pub fn writing<T>(path: &Path, write: impl FnOnce() -> Result<T>) -> Result<T> {
 impl Output {
     pub fn create(name: &Path) -> Result<Self> {
         writing(name, || {
-            // Through a link, so that the link stays one.
-            let target = fs::canonicalize(name).unwrap_or_else(|_| name.into());
+            let target = behind_links(name)?;
             let existing = fs::metadata(&target).ok();
             ensure!(
                 existing.as_ref().is_none_or(fs::Metadata::is_file),
                 "it is not a regular file"
             );
-            let permissions = existing.map_or(Permissions::from_mode(0o666), |it| it.permissions());
+            let kept = existing.map(|it| it.permissions());
+            let permissions = kept.clone().unwrap_or(Permissions::from_mode(0o666));
             ensure!(!permissions.readonly(), "it is read-only");
             let folder = folder_of(&target);
             let (file, temporary) = match create_unnamed(folder, &permissions) {
@@ -129,6 +144,10 @@ impl Output {
                     (file, Some(path))
                 }
             };
+            if let Some(permissions) = kept {
+                // The umask has cut them. Some file systems have none to set.
+                file.set_permissions(permissions).ok();
+            }
             Ok(Self { file: BufWriter::new(file), temporary, name: name.into(), target })
         })
     }

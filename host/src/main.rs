@@ -1,12 +1,12 @@
-//! Warpsmith's applications. Each has a module of the same name in `kernels-gpu`.
+//! Warpsmith's applications. Their kernels are in `kernels-gpu` and `kernels-mesh`.
 #![forbid(unsafe_code)]
 
-/// `println!` that goes on when nobody reads any more, as in `host info | head`.
+/// `println!` that goes on when nobody reads any more, as in `host info | head`, and returns any
+/// other failure from the enclosing function.
 macro_rules! say {
-    ($($text:tt)*) => {{
-        use std::io::Write;
-        let _ = writeln!(std::io::stdout(), $($text)*);
-    }};
+    ($($text:tt)*) => {
+        crate::report::print_line(format_args!($($text)*))?
+    };
 }
 
 mod add;

@@ -1,8 +1,10 @@
 //! What a command tells its user: progress, and a report as lines or as JSON.
 
+use std::fmt;
+use std::io::{self, Write};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 
@@ -22,25 +24,33 @@ impl<Options: clap::Args> Reported<Options> {
         match command(&self.options)? {
             Value::Null => {}
             report if self.json => say!("{report:#}"),
-            report => print_lines(&report, 0),
+            report => print_lines(&report, 0)?,
         }
         Ok(())
     }
 }
 
-fn print_lines(report: &Value, indent: usize) {
+pub fn print_line(line: fmt::Arguments) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
+
+fn print_lines(report: &Value, indent: usize) -> Result<()> {
     for (name, value) in report.as_object().into_iter().flatten() {
         let label = format!("{:indent$}{}", "", name.replace('_', " "));
         match value {
             Value::Null => {}
             Value::Object(_) => {
                 say!("{label}");
-                print_lines(value, indent + 2);
+                print_lines(value, indent + 2)?;
             }
             Value::String(text) => say!("{label:23} {text}"),
             value => say!("{label:23} {value}"),
         }
     }
+    Ok(())
 }
 
 /// A bar on standard error, if that is a terminal. Without a `total` it only counts.

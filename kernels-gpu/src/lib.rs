@@ -1,4 +1,4 @@
-//! The kernels of Warpsmith's applications. Each has a module of the same name in `host`.
+//! The kernels of Warpsmith's applications, which `host` launches.
 #![no_std]
 #![forbid(unsafe_code)]
 

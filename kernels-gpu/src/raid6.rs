@@ -7,7 +7,7 @@ pub const BLOCK_BYTES: usize = 4096;
 const BLOCK_WORDS: usize = BLOCK_BYTES / 4;
 
 /// Each byte times 2, in the field where 256 is `carry`.
-pub const fn doubled(bytes: u32, carry: u32) -> u32 {
+pub(crate) const fn doubled(bytes: u32, carry: u32) -> u32 {
     ((bytes & 0x7f7f_7f7f) << 1) ^ ((bytes >> 7 & 0x0101_0101) * carry)
 }
 

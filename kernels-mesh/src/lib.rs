@@ -9,7 +9,7 @@ use cuda_std::device_launch::Stream;
 use cuda_std::launch;
 use cuda_std::prelude::*;
 
-/// The deepest level that a cell's code has room for.
+/// The deepest tree that `mesh` makes.
 pub const MOST_LEVELS: u32 = 12;
 /// A block has a thread for each cell that lies this far below its own.
 const LEVELS_IN_A_LAUNCH: u32 = 3;

@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
     /// Draw one frame's tensor, as a .png or .jpg file
-    #[arg(short, long, alias = "png")]
+    #[arg(short, long)]
     output: Option<PathBuf>,
     /// Which frame to draw, counting from 0
     #[arg(long, value_name = "NUMBER", default_value_t = 0, requires = "output")]

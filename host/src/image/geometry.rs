@@ -26,7 +26,7 @@ pub struct Size {
 #[derive(clap::Args)]
 pub struct Angle {
     /// How far to turn, anticlockwise
-    #[arg(long, alias = "angle", value_parser = finite, allow_negative_numbers = true)]
+    #[arg(long, value_parser = finite, allow_negative_numbers = true)]
     degrees: f64,
 }
 

@@ -70,14 +70,15 @@ impl<'a> Problem<'a> {
     fn add_side(&mut self, text: &'a str) -> Result<()> {
         let ((name, [lo, hi]), scope) =
             (Parser::whole(text, Parser::side)?, Scope { text, names: &[] });
-        let side = Interval::new(scope.constant(&lo)?.lo(), scope.constant(&hi)?.hi());
+        let (least, most) = (scope.constant(&lo)?, scope.constant(&hi)?);
+        let side = Interval::new(least.lo(), most.hi());
         let (bounds, is_taken) =
             (lo.span.start..hi.span.end, self.names.contains(&&text[name.clone()]));
         ensure!(!is_taken, fault(text, &name, "this variable has a box already"));
         ensure!(!side.is_empty(), fault(text, &bounds, "the lower bound must come first"));
         ensure!(side.width().is_finite(), fault(text, &bounds, "the width must be finite"));
         // Equal bounds fix the variable, also if no float is that number.
-        let is_fixed = text[lo.span].trim() == text[hi.span].trim();
+        let is_fixed = least == most;
         self.names.push(&text[name]);
         self.start.push(if is_fixed { Interval::point(side.midpoint()) } else { side });
         Ok(())

@@ -34,7 +34,8 @@ pub fn has_columns(text: &str, wanted: &[&str]) -> bool {
 
 /// The rows, each with a value for each of `wanted`.
 pub fn read(text: &str, wanted: &[&str]) -> Result<Vec<Vec<Interval<f64>>>> {
-    let (separator, header_line, header, columns) = find_header(text, wanted)?;
+    let Header { separator, line: header_line, names: header, columns, is_comment } =
+        find_header(text, wanted)?;
     for (name, &column) in wanted.iter().zip(&columns) {
         let count = header.iter().filter(|it| **it == header[column]).count();
         ensure!(count == 1, "line {header_line}: there are {count} columns named `{name}`");
@@ -46,7 +47,8 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Vec<Vec<Interval<f64>>>> {
         }
         ensure!(rows.len() < MOST_ROWS, "line {line}: there may be at most {MOST_ROWS} rows");
         ensure!(
-            fields.len() <= header.len(),
+            // A comment names the columns only if it has a word for each.
+            fields.len() == header.len() || (fields.len() < header.len() && !is_comment),
             "line {line} has {} fields, and the header has {}; decimal commas need semicolons between fields",
             fields.len(),
             header.len()
@@ -71,23 +73,45 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Vec<Vec<Interval<f64>>>> {
     Ok(rows)
 }
 
-/// The last line above the numbers that names all of `wanted`: its separator, number and fields, and
-/// the column of each name. A title may name them too.
-fn find_header(text: &str, wanted: &[&str]) -> Result<(u8, usize, Vec<String>, Vec<usize>)> {
-    let (mut found, mut nearest) = (None::<(u8, usize, Vec<String>, Vec<usize>)>, None);
+struct Header {
+    separator: u8,
+    line: usize,
+    names: Vec<String>,
+    /// Of each wanted name.
+    columns: Vec<usize>,
+    /// As NumPy writes it, after a `#`.
+    is_comment: bool,
+}
+
+/// Takes the `#` off a comment, and says whether it was one. A spreadsheet's column `#` stays.
+fn uncomment(fields: &mut Vec<String>, separator: u8) -> bool {
+    match fields[0].strip_prefix('#').map(str::trim) {
+        Some("") if separator == b' ' => drop(fields.remove(0)),
+        None | Some("") => return false,
+        Some(name) => fields[0] = name.into(),
+    }
+    true
+}
+
+/// The last line above the numbers that names all of `wanted`, since a title may name them too. A
+/// comment serves if no other line does.
+fn find_header(text: &str, wanted: &[&str]) -> Result<Header> {
+    let (mut found, mut nearest) = (None::<Header>, None);
     for separator in SEPARATORS {
         let mut has_header = false;
-        for (line, fields) in
+        for (line, mut fields) in
             records(text, separator).take_while(|(line, _)| *line <= MOST_TITLE_LINES)
         {
+            let is_comment = uncomment(&mut fields, separator);
             let column = |name: &&str| position_of(name, fields.iter().map(String::as_str));
             let columns: Vec<_> = wanted.iter().filter_map(column).collect();
-            if has_header && fields.iter().any(|field| crate::numbers::nearest(field).is_some()) {
+            let has_number = fields.iter().any(|field| crate::numbers::nearest(field).is_some());
+            if has_header && has_number && !is_comment {
                 break;
             } else if columns.len() == wanted.len() {
                 has_header = true;
-                if found.as_ref().is_none_or(|found| line > found.1) {
-                    found = Some((separator, line, fields, columns));
+                if found.as_ref().is_none_or(|it| (!is_comment, line) > (!it.is_comment, it.line)) {
+                    found = Some(Header { separator, line, names: fields, columns, is_comment });
                 }
             } else if columns.len() > nearest.map_or(0, |(count, _, _)| count) {
                 nearest = wanted

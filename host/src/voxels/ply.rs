@@ -75,6 +75,7 @@ impl Body<'_> {
                 for (field, column) in fields.iter().zip(&mut columns) {
                     match field.length.map(|kind| self.number(kind)).transpose()? {
                         Some(len) => {
+                            ensure!(len >= 0.0, "a list has the length {len}");
                             (0..len as u64).try_for_each(|_| self.number(field.kind).map(drop))?
                         }
                         None => column.extend(Some(self.number(field.kind)?).filter(|_| is_kept)),

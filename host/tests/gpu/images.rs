@@ -9,15 +9,23 @@ use crate::Folder;
 const WIDTH: i32 = 37;
 const HEIGHT: i32 = 21;
 
-/// The first channel of a picture, whose border repeats.
+/// One channel of a picture, whose border repeats.
 struct Plane(DynamicImage, Vec<f64>);
 
 impl Plane {
     fn new(picture: DynamicImage) -> Self {
+        Self::of_channel(picture, 0)
+    }
+
+    fn of_channel(picture: DynamicImage, channel: usize) -> Self {
         let step = picture.color().channel_count().into();
         let values = match picture.as_flat_samples_u16() {
-            Some(wide) => wide.samples.iter().step_by(step).map(|&it| it.into()).collect(),
-            None => picture.as_bytes().iter().step_by(step).map(|&it| it.into()).collect(),
+            Some(wide) => {
+                wide.samples[channel..].iter().step_by(step).map(|&it| it.into()).collect()
+            }
+            None => {
+                picture.as_bytes()[channel..].iter().step_by(step).map(|&it| it.into()).collect()
+            }
         };
         Self(picture, values)
     }
@@ -62,13 +70,15 @@ fn square(radius: i32) -> impl Iterator<Item = (i32, i32)> + Clone {
     (-radius..=radius).flat_map(move |y| (-radius..=radius).map(move |x| (x, y)))
 }
 
-fn filters_and_arithmetic(is_rich: bool) {
+fn filters_and_arithmetic(is_rich: bool, channel: usize) {
     let folder = Folder::new();
-    let (a, b) = (saved(&folder, "a.png", is_rich), saved(&folder, "b.png", false));
+    let result = |line: &str| Plane::of_channel(result(&folder, line).0, channel);
+    let a = Plane::of_channel(saved(&folder, "a.png", is_rich).0, channel);
+    let b = saved(&folder, "b.png", false);
     let alpha =
         |plane: &Plane| plane.0.to_rgba16().pixels().map(|pixel| pixel[3]).collect::<Vec<_>>();
     let check = |line: &str, expected: &dyn Fn(i32, i32) -> f64| {
-        let found = result(&folder, line);
+        let found = result(line);
         found.assert_is([WIDTH, HEIGHT], 0.55, expected);
         assert!(found.0.color() == a.0.color() && alpha(&found) == alpha(&a), "{line}");
         found
@@ -104,19 +114,19 @@ fn filters_and_arithmetic(is_rich: bool) {
     check("subtract a.png --value -7", &|x, y| a.at(x, y) + 7.0);
     check("divide a.png --value 3", &|x, y| a.at(x, y) / 3.0);
 
-    let turned = result(&folder, "rotate a.png --degrees -270");
+    let turned = result("rotate a.png --degrees -270");
     turned.assert_is([HEIGHT, WIDTH], 0.0, |x, y| a.at(WIDTH - 1 - y, x));
     assert_eq!(turned.0, a.0.rotate270());
 }
 
 #[test]
 fn gray_of_8_bits() {
-    filters_and_arithmetic(false);
+    filters_and_arithmetic(false, 0);
 }
 
 #[test]
 fn colour_and_alpha_of_16_bits() {
-    filters_and_arithmetic(true);
+    (0..3).for_each(|channel| filters_and_arithmetic(true, channel));
 }
 
 #[test]

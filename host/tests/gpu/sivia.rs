@@ -80,9 +80,21 @@ fn a_fit_holds_the_true_parameters_however_the_file_was_saved() {
     let mut files =
         as_saved(&format!("Decay of y over t in a 5\" tube\n\nT;Y;note\n{german}")).to_vec();
     files.push([b"\"Gr\xf6\xdfe\n", format!("\"t\", \"y\"\n{quoted}\n\n").as_bytes()].concat());
-    files.push(format!("t   y\n# seconds and volts\n{}", rows.replace(',', "  ")).into());
+    files.push(format!("t   y\n# t and y in SI\n{}", rows.replace(',', "  ")).into());
+    files.push(format!("# t y err\n{}", rows.replace(',', " ").replace('\n', " 0.5\n")).into());
+    files.push(format!("# 7 values of t and y\n# t,y\n{rows}").into());
+    files.push(format!("#,t,y\n1,{}", rows.trim().replace('\n', "\n1,")).into());
     for file in files {
         assert_eq!(fit(&file), clean, "{}", String::from_utf8_lossy(&file));
+    }
+}
+
+#[test]
+fn bounds_of_one_value_fix_a_variable_however_they_are_written() {
+    let folder = Folder::new();
+    for bounds in ["0.6,0.6", "0.6,0.60", "6e-1,0.6"] {
+        let report = folder.json(&format!("sivia --set x<=d --box x=[0,1] --box d=[{bounds}]"));
+        assert!((report["inner_volume"].as_f64().unwrap() - 0.6).abs() < 0.02, "{report}");
     }
 }
 
@@ -98,6 +110,7 @@ fn a_bad_table_is_refused_with_its_line() {
         ("time,y\n0,2\n", "line 1 has no column `t`"),
         ("t,y,y\n0,1,2\n", "2 columns named `y`"),
         ("0,2\n", "add a header"),
+        ("# t and y in SI\n0 2 1\n", "line 2 has 3 fields"),
         ("t,y\n", "no row below"),
     ] {
         folder.write("d.csv", file);
