@@ -25,7 +25,7 @@ pub fn outcome(errors: impl IntoIterator<Item = Diagnostic>) -> Outcome {
 }
 
 #[derive(Debug)]
-pub struct Diagnostic {
+pub(crate) struct Diagnostic {
     message: String,
     span: Option<Span>,
     notes: Vec<String>,

@@ -61,8 +61,11 @@ impl Unit {
     }
 
     pub fn is_user_code(&self, location: DebugLocation) -> bool {
-        let path = location.path();
-        !self.options.library_dirs.iter().any(|folder| path.starts_with(folder))
+        !self.is_in_a_library(&location.path())
+    }
+
+    pub fn is_in_a_library(&self, file: &std::path::Path) -> bool {
+        self.options.library_dirs.iter().any(|folder| file.starts_with(folder))
     }
 
     /// The innermost line of the user's own code that `instruction` came from.

@@ -44,7 +44,8 @@ impl Loop {
 impl ControlFlow {
     pub fn new(function: Value) -> Self {
         let mut order = Vec::new();
-        visit_after_successors(function.blocks()[0], &mut HashSet::new(), &mut order);
+        let last_first = |block: Block| block.successors().into_iter().rev().collect();
+        post_order(function.blocks()[0], &last_first, &mut HashSet::new(), &mut order);
         order.reverse();
         let rank = order.iter().enumerate().map(|(rank, &block)| (block, rank)).collect();
         let mut predecessors: HashMap<_, Vec<_>> = HashMap::new();
@@ -139,11 +140,15 @@ pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
     dominator
 }
 
-fn visit_after_successors(block: Block, seen: &mut HashSet<Block>, order: &mut Vec<Block>) {
+/// Appends to `order` each unseen block that `block` leads to, after those that it leads to itself.
+pub fn post_order(
+    block: Block,
+    next: &impl Fn(Block) -> Vec<Block>,
+    seen: &mut HashSet<Block>,
+    order: &mut Vec<Block>,
+) {
     if seen.insert(block) {
-        for successor in block.successors().into_iter().rev() {
-            visit_after_successors(successor, seen, order);
-        }
+        next(block).into_iter().for_each(|block| post_order(block, next, seen, order));
         order.push(block);
     }
 }

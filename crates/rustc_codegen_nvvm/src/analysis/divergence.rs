@@ -91,8 +91,7 @@ impl State {
     /// Threads part at `branch`, run some of `controlled`, and meet at `join`.
     fn part(&mut self, branch: Block, controlled: &HashSet<Block>, join: Option<Block>) {
         controlled.iter().flat_map(|block| block.instructions()).for_each(|it| self.mark(it));
-        let phis = join.into_iter().flat_map(Block::instructions);
-        for phi in phis.take_while(|phi| phi.is(Opcode::LLVMPHI)) {
+        for phi in join.into_iter().flat_map(Block::phis) {
             let incoming = phi.incoming().into_iter();
             let parted = incoming.filter(|(_, from)| *from == branch || controlled.contains(from));
             if parted.map(|(value, _)| value).collect::<HashSet<_>>().len() > 1 {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::control_flow::{ControlFlow, immediate_dominators};
+use super::control_flow::{ControlFlow, immediate_dominators, post_order};
 use super::synchronisation::group_of;
 use crate::ir::{Block, Opcode, Value};
 
@@ -77,7 +77,8 @@ impl LiveFlow {
         for &block in returns.chain(self.order.iter().rev()) {
             if !seen.contains(&block) {
                 ends.insert(block);
-                visit(block, &predecessors, &mut seen, &mut finished);
+                let before = |block| predecessors.get(&block).cloned().unwrap_or_default();
+                post_order(block, &before, &mut seen, &mut finished);
             }
         }
         finished.reverse();
@@ -90,19 +91,5 @@ impl LiveFlow {
             [vec![]].into_iter().chain(finished.iter().map(reversed_predecessors)).collect();
         let joins = finished.iter().zip(immediate_dominators(&edges).into_iter().skip(1));
         joins.filter_map(|(&block, join)| Some((block, finished[join.checked_sub(1)?]))).collect()
-    }
-}
-
-fn visit(
-    block: Block,
-    edges: &HashMap<Block, Vec<Block>>,
-    seen: &mut HashSet<Block>,
-    finished: &mut Vec<Block>,
-) {
-    if seen.insert(block) {
-        for &next in edges.get(&block).into_iter().flatten() {
-            visit(next, edges, seen, finished);
-        }
-        finished.push(block);
     }
 }

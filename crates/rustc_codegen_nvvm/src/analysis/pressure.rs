@@ -39,7 +39,7 @@ fn live_out_of(block: Block, live_into: &HashMap<Block, HashSet<Value>>) -> Hash
     let mut live = HashSet::new();
     for successor in block.successors() {
         let Some(needed) = live_into.get(&successor) else { continue };
-        let phis = successor.instructions().into_iter().take_while(|it| it.is(Opcode::LLVMPHI));
+        let phis = successor.phis();
         let passed = phis.flat_map(Value::incoming).filter(|&(_, from)| from == block);
         live.extend(needed.iter().copied().chain(passed.map(|(value, _)| value)));
     }

@@ -8,7 +8,6 @@ use super::{Type, Value, context};
 #[derive(Clone, Copy)]
 pub enum Place {
     Function,
-    Result,
     Param(usize),
 }
 
@@ -16,7 +15,6 @@ impl Place {
     fn index(self) -> u32 {
         match self {
             Self::Function => llvm_sys::LLVMAttributeFunctionIndex,
-            Self::Result => llvm_sys::LLVMAttributeReturnIndex,
             Self::Param(index) => index as u32 + 1,
         }
     }
@@ -70,14 +68,6 @@ impl Value {
 
     pub fn add_type_attribute(self, place: Place, name: &str, ty: Type) {
         self.attach(place, llvm!(core::LLVMCreateTypeAttribute(context(), kind(name), ty.0)));
-    }
-
-    /// Gives this function or call the attribute `name` if `other` has it at the same place.
-    pub fn copy_attribute(self, other: Self, from: Place, to: Place, name: &str) {
-        let attribute = other.find(from, name);
-        if !attribute.is_null() {
-            self.attach(to, attribute);
-        }
     }
 
     pub fn remove_attribute(self, place: Place, name: &str) {

@@ -37,6 +37,10 @@ impl Block {
         Value(llvm!(core::LLVMGetBasicBlockParent(self.0)))
     }
 
+    pub fn phis(self) -> impl Iterator<Item = Value> {
+        self.instructions().into_iter().take_while(|it| it.is(Opcode::LLVMPHI))
+    }
+
     pub fn after_phis(self) -> Value {
         self.instructions().into_iter().find(|it| !it.is(Opcode::LLVMPHI)).expect("a terminator")
     }

@@ -134,6 +134,11 @@ impl Builder {
         Value(llvm!(core::LLVMBuildICmp(self.0, predicate, left.0, right.0, UNNAMED)))
     }
 
+    pub fn is_nan(&self, float: Value) -> Value {
+        let unordered = llvm_sys::LLVMRealPredicate::LLVMRealUNO;
+        Value(llvm!(core::LLVMBuildFCmp(self.0, unordered, float.0, float.0, UNNAMED)))
+    }
+
     /// Inserts a copy of `instruction`, with the same operands.
     pub fn copy(&self, instruction: Value) -> Value {
         let copy = llvm!(core::LLVMInstructionClone(instruction.0));

@@ -103,6 +103,11 @@ impl Value {
         llvm!(core::LLVMGEPSetNoWrapFlags(self.0, 0));
     }
 
+    /// Of an address that is worked out from a base.
+    pub fn has_constant_offset(self) -> bool {
+        self.operands()[1..].iter().all(|index| index.is_constant())
+    }
+
     /// Of a conditional branch.
     pub fn set_condition(self, condition: Self) {
         llvm!(core::LLVMSetCondition(self.0, condition.0));

@@ -31,6 +31,7 @@ impl Module {
         (failed == 0).then(|| Self(module).retargeted(machine))
     }
 
+    #[cfg(test)]
     pub fn from_text(text: &str, machine: &Machine) -> Self {
         let (buffer, mut module, mut message) =
             (buffer_of(text.as_bytes()), null_mut(), null_mut());

@@ -1,10 +1,8 @@
 //! What every value has: a name, a type, operands and users.
 
-use std::fmt;
-
 use llvm_sys::prelude::LLVMValueRef;
 
-use super::{Type, collect, copy_text, take_message};
+use super::{Type, collect, copy_text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -118,11 +116,5 @@ impl Value {
     pub fn replace_with(self, other: Self) {
         self.replace_uses_with(other);
         self.erase();
-    }
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&take_message(llvm!(core::LLVMPrintValueToString(self.0))))
     }
 }

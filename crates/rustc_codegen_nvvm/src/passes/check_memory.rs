@@ -1,8 +1,9 @@
 //! Refuses uses of shared and constant memory that the hardware cannot honour.
 
 use crate::analysis::call_graph::{self, CallGraph};
+use crate::analysis::pointers::destination;
 use crate::diagnostic::{Diagnostic, Outcome, outcome};
-use crate::ir::{Module, Opcode, Space, Value};
+use crate::ir::{Module, Space, Value};
 use crate::unit::Unit;
 
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
@@ -38,7 +39,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
         .module
         .instructions()
         .into_iter()
-        .filter_map(|store| Some((store, written_address(store)?)));
+        .filter_map(|store| Some((store, destination(store)?)));
     errors.extend(
         stores.filter(|(_, address)| address.base_object().space() == Some(Space::Constant)).map(
             |(store, _)| {
@@ -101,15 +102,4 @@ fn is_in_an_initializer(constant: Value) -> bool {
         .users()
         .into_iter()
         .any(|user| user.is_variable() || (user.is_constant() && is_in_an_initializer(user)))
-}
-
-fn written_address(instruction: Value) -> Option<Value> {
-    let fills_memory = || {
-        instruction.called_function().is_some_and(|callee| callee.name().starts_with("llvm.mem"))
-    };
-    match instruction.opcode()? {
-        Opcode::LLVMStore => Some(instruction.operand(1)),
-        Opcode::LLVMCall if fills_memory() => Some(instruction.operand(0)),
-        _ => None,
-    }
 }

@@ -9,9 +9,7 @@ use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for address in unit.module.instructions() {
-        if address.is(Opcode::LLVMGetElementPtr)
-            && !address.operands()[1..].iter().all(|index| index.is_constant())
-        {
+        if address.is(Opcode::LLVMGetElementPtr) && !address.has_constant_offset() {
             address.forget_in_bounds();
         }
     }

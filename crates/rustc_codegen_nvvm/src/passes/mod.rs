@@ -31,6 +31,7 @@ mod panic_messages;
 mod panic_sites;
 mod pointer_merges;
 mod resources;
+mod saturating_casts;
 mod shared_markers;
 #[cfg(test)]
 mod tests;
@@ -96,6 +97,7 @@ const PIPELINE: &[Pass] = named![
     constant_offsets::run,
     vector_accesses::run,
     chosen_nans::run,
+    saturating_casts::run,
     pointer_merges::run,
     line_numbers::run,
 ];

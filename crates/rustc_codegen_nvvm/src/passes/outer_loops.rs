@@ -28,7 +28,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
 fn indexes_a_local(found: &Loop) -> bool {
     found.blocks.iter().flat_map(|block| block.instructions()).any(|address| {
         address.is(Opcode::LLVMGetElementPtr)
-            && !address.operands()[1..].iter().all(|index| index.is_constant())
+            && !address.has_constant_offset()
             && objects_behind(address).into_iter().any(Value::is_alloca)
     })
 }

@@ -118,11 +118,7 @@ fn describe(call: Value, unit: &Unit) -> (PanicSite, Vec<Value>) {
 fn locate(call: Value, unit: &Unit) -> Option<Location> {
     let image = Image::behind(call.operand(1), &unit.module)?;
     let file = image.str_at(0, &unit.module)?;
-    let in_library = unit
-        .options
-        .library_dirs
-        .iter()
-        .any(|folder| std::path::Path::new(&file).starts_with(folder));
+    let in_library = unit.is_in_a_library(file.as_ref());
     Some(match unit.user_frame(call).filter(|_| in_library) {
         Some(frame) => {
             Location { file: frame.file_name(), line: frame.line(), column: frame.column() }

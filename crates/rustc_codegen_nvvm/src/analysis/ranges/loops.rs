@@ -152,8 +152,7 @@ impl Ranges {
     fn bound_of_step_by(&mut self, distance: &Claim, simple: &Simple) -> Option<Claim> {
         let on_entry = &self.facts_on_edge(simple.entry, simple.body.header);
         // The loop counts down from the number of rounds, or up to it.
-        let phis =
-            simple.body.header.instructions().into_iter().take_while(|phi| phi.is(Opcode::LLVMPHI));
+        let phis = simple.body.header.phis();
         let starts = phis.filter_map(|phi| Some(simple.start_and_next(phi)?.0));
         let mut candidates = starts.chain(simple.latch.conditional_branch()?.0.operands());
         let (rounds, (span, factor, step)) =

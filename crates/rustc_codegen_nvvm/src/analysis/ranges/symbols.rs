@@ -131,8 +131,7 @@ fn reads_unchanged_parameter(load: Value) -> bool {
     }
     let (kernel, address) = (load.function(), load.operand(0));
     let base = if address.is(Opcode::LLVMGetElementPtr) { address.operand(0) } else { address };
-    let is_fixed =
-        address == base || address.operands()[1..].iter().all(|index| index.is_constant());
+    let is_fixed = address == base || address.has_constant_offset();
     let index = kernel.params().iter().position(|&param| param == base);
     is_fixed
         && index.is_some_and(|index| kernel.has_attribute(Place::Param(index), "byval"))

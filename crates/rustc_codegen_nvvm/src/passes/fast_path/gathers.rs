@@ -84,8 +84,7 @@ impl Gathers {
         let exit = normal_exit(found).expect("`can_run_twice` has seen it");
         latch.terminator().replace_operand(exit.as_value(), verdict.as_value());
         behind.branch(fails, found.header, exit).expect_second_successor();
-        for phi in found.header.instructions().into_iter().take_while(|phi| phi.is(Opcode::LLVMPHI))
-        {
+        for phi in found.header.phis() {
             phi.add_incoming(phi.incoming_from(before).expect("the loop's way in"), verdict);
         }
         verdict

@@ -63,11 +63,7 @@ fn cap_registers(kernel: Value, ranges: &mut Ranges, narrow: &Narrow, module: &M
         ty if ty == Type::void() || ty == Type::int(1) || ranges.is_uniform(value) => 0,
         _ if narrow.contains(value) => 1,
         // An address that only adds a constant is folded into the access.
-        _ if value.is(Opcode::LLVMGetElementPtr)
-            && value.operands()[1..].iter().all(|index| index.is_constant()) =>
-        {
-            0
-        }
+        _ if value.is(Opcode::LLVMGetElementPtr) && value.has_constant_offset() => 0,
         ty => module.size_of(ty).div_ceil(4) as usize,
     };
     let peak = pressure::peak(&blocks, words);

@@ -10,7 +10,7 @@ use super::gathers::Gathers;
 use super::{entry_test, narrowing};
 use crate::analysis::control_flow::{ControlFlow, Loop};
 use crate::analysis::ranges::Ranges;
-use crate::ir::{Block, Builder, Module, Opcode, Place, Value};
+use crate::ir::{Block, Builder, Module, Place, Value};
 
 /// Larger loops gain little from unrolling, and a copy costs compile time.
 const MAX_INSTRUCTIONS: usize = 400;
@@ -76,7 +76,7 @@ fn add(kernel: Value, found: &Loop, module: &Module) {
 /// What `block` passes out of the loop, `from` passes in its copy's version.
 fn feed_exits(block: Block, from: Block, found: &Loop, copy_of: &HashMap<Value, Value>) {
     for exit in block.successors().into_iter().filter(|next| !found.blocks.contains(next)) {
-        for phi in exit.instructions().into_iter().take_while(|phi| phi.is(Opcode::LLVMPHI)) {
+        for phi in exit.phis() {
             let value = phi.incoming_from(block).expect("a phi names each predecessor");
             phi.add_incoming(copy_of.get(&value).copied().unwrap_or(value), from);
         }

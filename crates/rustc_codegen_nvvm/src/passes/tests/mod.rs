@@ -33,8 +33,9 @@ fn unit_of(input: &str, changes: &str) -> Unit {
     let mut changes: Map<String, Json> = serde_json::from_str(changes).unwrap();
     let arch = changes.remove("arch").unwrap_or(json!(53));
     let math = changes.remove("math").unwrap_or(json!("libm"));
+    let oldest_ptx = if arch == 53 { [6, 0] } else { [7, 8] };
     let mut options = json!({
-        "target": { "name": format!("sm_{arch}"), "capability": arch, "oldest_ptx": [7, 8] },
+        "target": { "name": format!("sm_{arch}"), "capability": arch, "oldest_ptx": oldest_ptx },
         "optimize": true,
         "panics": "Sites",
         "contract": true,
@@ -68,10 +69,16 @@ fn print(module: &Module) -> String {
     lines.map(|line| line.split(" ; preds").next().unwrap().trim_end().to_owned() + "\n").collect()
 }
 
-/// The errors, or else whichever of the manifest and the IR changed.
+/// The errors, or else whichever of the PTX version, the manifest and the IR changed.
 fn effect(input: &str, changes: &str) -> String {
     let mut unit = unit_of(input, changes);
-    let state = |unit: &Unit| [unit.manifest.to_ptx_comment(), print(&unit.module)];
+    let state = |unit: &Unit| {
+        [
+            format!(".version {}\n", unit.ptx_version),
+            unit.manifest.to_ptx_comment(),
+            print(&unit.module),
+        ]
+    };
     let before = state(&unit);
     for name in passes_of(input) {
         let (pass, _) = all_passes().find(|(_, known)| *known == name).expect(name);
