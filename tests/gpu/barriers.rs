@@ -59,8 +59,7 @@ fn barriers_between_leader_branches_hold() {
 #[test]
 fn each_barrier_stays_one_instruction() {
     for ptx in [crate::RELEASE, crate::DEV, crate::NEWEST] {
-        let kernel =
-            ptx.split(".entry leader_and_barriers").nth(1).unwrap().split("\n}").next().unwrap();
+        let kernel = test_support::entry(ptx, "leader_and_barriers");
         // A release build has a fast body beside the checked one, and a whole launch takes the same.
         let bodies = kernel.lines().filter(|line| line.contains("wait_out_of_line")).count();
         assert!(bodies == 1 || (bodies == 2 && ptx != crate::DEV));

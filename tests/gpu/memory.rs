@@ -65,7 +65,7 @@ fn pointers_know_their_address_space() {
 }
 
 fn body_of(kernel: &str) -> &'static str {
-    crate::RELEASE.split(&format!(".entry {kernel}(")).nth(1).unwrap().split("\n}").next().unwrap()
+    test_support::entry(crate::RELEASE, kernel)
 }
 
 #[test]

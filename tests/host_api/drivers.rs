@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use cust::CudaApiVersion;
 use cust::error::CudaError::*;
@@ -19,10 +18,8 @@ pub fn build_library(name: &str, source: &str) -> Option<TempDir> {
         return None;
     }
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("source.c"), source).unwrap();
-    let mut compile = Command::new("cc");
-    compile.args(["-shared", "-fPIC", "source.c", "-o", name]).current_dir(&folder);
-    let is_built = compile.status().is_ok_and(|status| status.success());
+    let line = format!("cc -shared -fPIC -o {name}");
+    let is_built = test_support::compile(folder.path(), "source.c", source, &line).unwrap();
     if !is_built {
         skip("there is no C compiler to build a stand-in library");
     }

@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use cust::Gpu;
 use interop_tests::frames::{self, IN_FLIGHT, Settings, Slot};
-use interop_tests::{PTX, compile, settings};
+use interop_tests::{PTX, settings};
 use kernels_gpu::camera::{Colors, Lens};
 use libloading::Library;
 use serde_json::{Value, json};
+use test_support::compile;
 
 /// Time the camera's pipeline on frames of 1080p
 #[derive(Parser)]
@@ -83,13 +84,13 @@ fn beside(
         Ok(())
     };
     let whole = in_turns(COUNT, [&mut || run_frames(slots, COUNT), &mut run_theirs])?;
-    let differences = slots[0]
+    let mut differences = slots[0]
         .tensor
         .to_vec()?
         .into_iter()
         .zip(theirs.to_vec()?)
         .map(|(a, b)| (a - b).to_f32().abs());
-    ensure!(differences.into_iter().all(|it| it < 0.01), "the two tensors differ");
+    ensure!(differences.all(|it| it < 0.01), "the two tensors differ");
     Ok(json!({ "frame": whole, "kernel_alone": kernel }))
 }
 
@@ -139,7 +140,7 @@ fn main() -> Result<()> {
     report["twin"] = match twin {
         Some(path) => beside(
             // SAFETY: it is built from camera.cu. The CUDA runtime in it must not be unloaded.
-            Box::leak(Box::new(unsafe { Library::new(path) }?)),
+            Box::leak(Box::new(unsafe { Library::new(std::path::absolute(path)?) }?)),
             &gpu,
             &settings,
             &mut slots,

@@ -7,7 +7,8 @@ use std::{env, fs};
 
 use cust::Gpu;
 use interop_tests::frames::Slot;
-use interop_tests::{PTX, compile, settings};
+use interop_tests::{PTX, settings};
+use test_support::compile;
 use test_support::{in_own_process_with, skip};
 
 /// Runs `test` in a process where Rust and C share one driver, with `source` compiled by `flags`.

@@ -4,11 +4,6 @@
 #[allow(missing_docs, reason = "it is private in the application")]
 pub mod frames;
 
-use std::io::ErrorKind;
-use std::path::Path;
-use std::process::Command;
-
-use anyhow::{Result, ensure};
 use glam::{Vec2, Vec3};
 use kernels_gpu::camera::{Colors, Lens};
 
@@ -38,16 +33,4 @@ pub fn settings(frame: [usize; 2], tensor: [usize; 2]) -> frames::Settings {
             offset: Vec3::splat(-2.0),
         },
     }
-}
-
-/// Saves `source` as `name` in `folder`, and compiles it there. Gives false if the compiler that
-/// `line` starts with is not installed.
-pub fn compile(folder: &Path, name: &str, source: &str, line: &str) -> Result<bool> {
-    std::fs::write(folder.join(name), source)?;
-    let words: Vec<_> = line.split(' ').collect();
-    match Command::new(words[0]).arg(name).args(&words[1..]).current_dir(folder).status() {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        status => ensure!(status?.success(), "{} failed", words[0]),
-    }
-    Ok(true)
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use cuda_builder::{CudaBuilder, NvvmArch};
 use tempfile::TempDir;
+pub use test_support::entry;
 
 pub const USER: &str = env!("CARGO_BIN_EXE_toolchain-user");
 
@@ -23,13 +24,6 @@ pub fn output_of(command: &mut Command) -> Result<String, String> {
     let output = command.output().unwrap();
     let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
     if output.status.success() { Ok(text) } else { Err(text) }
-}
-
-/// The text of one kernel.
-#[track_caller]
-pub fn entry<'a>(ptx: &'a str, kernel: &str) -> &'a str {
-    let (_, rest) = ptx.split_once(&format!(".entry {kernel}(")).expect(kernel);
-    rest.split("\n}\n").next().unwrap()
 }
 
 pub struct Scratch {

@@ -22,8 +22,12 @@ const PARTS: [(&str, NvvmArch, Option<&str>); 3] = [
 ];
 
 fn main() -> ExitCode {
-    // SAFETY: no other thread runs. Our tests assemble these kernels, so users need not wait for it.
-    unsafe { env::set_var("WARPSMITH_PTXAS", "none") };
+    // Warpsmith's own CI has ptxas check these kernels, so that users need not wait for it.
+    println!("cargo:rerun-if-env-changed=WARPSMITH_TEST_ASSEMBLE");
+    if env::var_os("WARPSMITH_TEST_ASSEMBLE").is_none() {
+        // SAFETY: no other thread runs.
+        unsafe { env::set_var("WARPSMITH_PTXAS", "none") };
+    }
     let Err(error) = build() else { return ExitCode::SUCCESS };
     eprintln!("error: {error}");
     ExitCode::FAILURE

@@ -27,7 +27,7 @@ pub fn address<T: Plain>(buffer: &Buffer<T>) -> u64 {
 
 impl Bench {
     /// Times `ours` beside NVIDIA's case of that name. `ours(false)` may do what must come before
-    /// each call, and is not timed.
+    /// each call. It is not timed, and comes before theirs too, so that both find the same cache.
     pub fn beside(
         &self,
         name: &str,
@@ -57,11 +57,10 @@ impl Bench {
         self.gpu.free_scratch();
         for turn in 0..2 * rounds {
             for pair in events.chunks(2) {
-                if turn % 2 == 0 {
-                    ours(false)?;
-                }
+                ours(false)?;
                 pair[0].record(stream)?;
-                if turn % 2 == 0 {
+                // Ours is last, so that its result stays.
+                if turn % 2 == 1 {
                     ours(true)?
                 } else {
                     theirs()?
@@ -73,7 +72,7 @@ impl Bench {
                 events.chunks(2).map(|pair| pair[1].elapsed_time_f32(&pair[0]).map(f64::from));
             times[turn % 2].push(each.sum::<Result<f64, _>>()? / f64::from(calls));
         }
-        let [ours, theirs] = times.map(|mut times| {
+        let [theirs, ours] = times.map(|mut times| {
             times.sort_by(f64::total_cmp);
             Side { milliseconds: times[times.len() / 2], scratch_bytes: 0 }
         });

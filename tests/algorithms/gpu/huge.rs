@@ -49,7 +49,7 @@ fn words(gpu: &Gpu) -> Result {
 
     unique(gpu, &output, &mut input, &mut count)?;
     assert_eq!((count.get(0)?, gpu.reduce(off_the_line(LEN, &input, 3, 3))?), (LEN, 0));
-    gpu.launch(count_up(LEN, 1, 1 << 32, &mut input))?;
+    gpu.launch(count_up(LEN, &mut input))?;
     select(gpu, &input, &mut output, &mut count, Within { least: 0, greatest: u32::MAX - 1 })?;
     assert_eq!((count.get(0)?, output.get(LEN - 2)?), (LEN - 1, 70_000));
 

@@ -16,6 +16,7 @@ mod tensor;
 
 use cust::Gpu;
 use cust::gpu::{Buffer, Plain, Result};
+use test_support::{assert_refused, poison};
 
 static OWN: &str = include_str!(concat!(env!("OUT_DIR"), "/own.ptx"));
 
@@ -36,15 +37,6 @@ fn ready(test: impl FnOnce(&Gpu) -> Result) {
 /// Runs `test` with the kernel crate's own instances too.
 fn with_own(test: impl FnOnce(&Gpu) -> Result) {
     checked(test, Gpu::open(OWN));
-}
-
-fn poison<T: Plain>() -> T {
-    let mut value = std::mem::MaybeUninit::<T>::uninit();
-    // SAFETY: any bytes are a valid `T`.
-    unsafe {
-        value.as_mut_ptr().write_bytes(0xdb, 1);
-        value.assume_init()
-    }
 }
 
 fn poisoned<T: Plain>(gpu: &Gpu, len: usize) -> Result<Buffer<T>> {
@@ -68,10 +60,4 @@ fn assert_same<T: PartialEq + std::fmt::Debug>(found: &[T], expected: &[T]) {
             expected[index]
         );
     }
-}
-
-#[track_caller]
-fn assert_refused<T>(outcome: Result<T>, cause: &str) {
-    let report = outcome.err().unwrap_or_else(|| panic!("not refused: {cause}")).to_string();
-    assert!(report.contains(cause), "{report}");
 }

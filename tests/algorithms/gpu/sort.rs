@@ -95,7 +95,7 @@ fn a_key_that_changes_its_mind_stays_inside_the_buffers() {
         let _only_bounds = gpu
             .device()
             .is_emulated()
-            .then(|| cust::emulator::set("WARPSMITH_CHECK", "memory,barrier"));
+            .then(|| cust::emulator::set("WARPSMITH_CHECK", "memory,barrier").unwrap());
         let mut keys = gpu.upload(&[7u32; 20_002])?;
         sort_by(gpu, keys.slice_mut(1..20_001), Fickle, Order::Ascending)?;
         assert_eq!((keys.get(0)?, keys.get(20_001)?), (7, 7));

@@ -86,7 +86,11 @@ fn run(module: &Module, name: &str, random: &mut Rng) -> CudaResult<bool> {
     // SAFETY: no parameter list is longer than `arguments`, and the emulator checks each access.
     let launch =
         |(block, count)| unsafe { stream.launch(&kernel, 2, block, 256, &arguments[..count]) };
-    let has_started = guesses.any(|guess| launch(guess).is_ok());
+    let has_started = guesses.any(|guess| {
+        let outcome = launch(guess);
+        assert_ne!(outcome, Err(CudaError::UnknownError), "{}", last_report().unwrap());
+        outcome.is_ok()
+    });
     stream.synchronize().map(|()| has_started)
 }
 
@@ -103,7 +107,8 @@ fn mutated_ptx_is_refused_or_contained() {
     for seed in 0..count {
         let mut random = Rng::with_seed(seed);
         let (name, original) = random.choice(&originals).unwrap();
-        let _checks = cust::emulator::set("WARPSMITH_CHECK", ["all", "none"][seed as usize % 2]);
+        let _checks =
+            cust::emulator::set("WARPSMITH_CHECK", ["all", "none"][seed as usize % 2]).unwrap();
         let _context =
             Context::create_and_push(ContextFlags::empty(), Device::get_device(0).unwrap());
         let module = Module::from_ptx(mutate(original, &mut random), &[]);

@@ -55,7 +55,7 @@ fn check(checker: &str, source: &str, count: usize) {
         assert!(phrases.len() > 2, "{kernel} marks no bug");
         let _limit = kernel
             .ends_with("never_ends")
-            .then(|| cust::emulator::set("WARPSMITH_LOOP_LIMIT", "100000"));
+            .then(|| cust::emulator::set("WARPSMITH_LOOP_LIMIT", "100000").unwrap());
         let only = cust::emulator::set("WARPSMITH_CHECK", checker).unwrap();
         let report = run_planted(&kernel, false)
             .err()

@@ -60,10 +60,7 @@ fn the_profile_counts_what_ncu_counts() {
         let columns = [("copy_strided", SECTORS), ("scramble", SECTORS), ("sum_shared", CONFLICTS)];
         for ((kernel, column), expected) in columns.into_iter().zip(by_ncu) {
             let found = total(&profile, kernel, column);
-            assert!(
-                (found - expected).abs() <= 0.05 * expected,
-                "{label} {kernel}: {found}\n{profile}"
-            );
+            assert_eq!(found, expected, "{label} {kernel}\n{profile}");
         }
         assert!(profile.contains("bandwidth.rs:"), "{profile}");
     }

@@ -1,8 +1,6 @@
 //! Which instructions and which library a build uses.
 
-use cuda_builder::CudaBuilder;
 use cust_core::manifest::MathLibrary;
-use test_support::in_own_process_with;
 
 use crate::{Build, LIBDEVICE, LIBM, UNFUSED};
 
@@ -66,13 +64,4 @@ fn a_project_can_pin_libm_where_libdevice_is_present() {
         // This build pins nothing.
         assert_eq!(UNFUSED.library(), MathLibrary::Libdevice);
     }
-}
-
-#[test]
-fn a_pinned_libdevice_that_is_absent_fails_the_build() {
-    in_own_process_with("", &[("WARPSMITH_LIBDEVICE", "none")], || {
-        let builder = CudaBuilder::new("kernels").math(cuda_builder::MathLibrary::Libdevice);
-        let error = builder.build().unwrap_err().to_string();
-        assert!(error.contains("pins NVIDIA's libdevice") && error.contains("setup"), "{error}");
-    });
 }

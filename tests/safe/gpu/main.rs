@@ -15,6 +15,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use cust::Gpu;
 use cust::gpu::Result;
+use test_support::assert_refused;
 
 static RELEASE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 static DEV: &str = include_str!(concat!(env!("OUT_DIR"), "/dev.ptx"));
@@ -30,10 +31,4 @@ fn on_each_build(test: impl Fn(&Gpu) -> Result) {
         let _checks = test_support::all_checks(gpu.device());
         test(&gpu).and_then(|()| gpu.synchronize()).unwrap();
     }
-}
-
-#[track_caller]
-fn assert_refused<T>(outcome: Result<T>, cause: &str) {
-    let report = outcome.err().unwrap_or_else(|| panic!("not refused: {cause}")).to_string();
-    assert!(report.contains(cause), "{report}");
 }

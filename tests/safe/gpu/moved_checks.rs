@@ -16,10 +16,7 @@ fn assert_caught<T>(outcome: Result<T>, mark: &str, len: usize, index: usize) {
 /// Or the other tests would show nothing.
 #[test]
 fn the_checks_have_moved() {
-    let ptx_of = |kernel| {
-        let (_, rest) = RELEASE.split_once(&format!(".entry {kernel}(")).unwrap();
-        rest.split("\n}").next().unwrap()
-    };
+    let ptx_of = |kernel| test_support::entry(RELEASE, kernel);
     assert!(ptx_of("window_sums").contains("nounroll"), "it has no second, slow body");
     assert!(ptx_of("row_sums").contains("min.u32"), "it clamps no index");
     assert!(ptx_of("sum_of_seven").contains("ld.global.nc.v4"), "its loads are not merged");

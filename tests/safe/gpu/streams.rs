@@ -171,7 +171,7 @@ fn what_cannot_be_recorded_is_refused() {
             "a reduction cannot",
         );
         assert_refused(gpu.record(|_| gpu.clear(&mut buffer)), "another `Gpu` than the closure's");
-        gpu.replay(&gpu.record(|_| Result::Ok(()) as Result)?)
+        gpu.replay(&gpu.record(|_| Result::<()>::Ok(()))?)
     });
 }
 

@@ -72,14 +72,24 @@ pub fn upload<T: DeviceCopy>(values: &[T]) -> DeviceBuffer<T> {
     DeviceBuffer::from_slice(values).unwrap()
 }
 
-/// An output buffer full of a pattern that no test expects, so that a missing write shows. Any
-/// bytes must be a valid `T`.
-pub fn poisoned<T: DeviceCopy>(len: usize) -> DeviceBuffer<T> {
-    let mut poison = std::mem::MaybeUninit::<T>::uninit();
+/// A pattern that no test expects, so that a missing write shows. Any bytes must be a valid `T`.
+pub fn poison<T: Copy>() -> T {
+    let mut value = std::mem::MaybeUninit::<T>::uninit();
     // SAFETY: writes the value's own bytes, and the tests use only plain numbers here.
-    let poison = unsafe {
-        poison.as_mut_ptr().write_bytes(0xDB, 1);
-        poison.assume_init()
-    };
-    upload(&vec![poison; len])
+    unsafe {
+        value.as_mut_ptr().write_bytes(0xdb, 1);
+        value.assume_init()
+    }
+}
+
+/// An output buffer full of [`poison`].
+pub fn poisoned<T: DeviceCopy>(len: usize) -> DeviceBuffer<T> {
+    upload(&vec![poison(); len])
+}
+
+/// Panics unless `outcome` is a report that names `cause`.
+#[track_caller]
+pub fn assert_refused<T>(outcome: Result<T, ErrorReport>, cause: &str) {
+    let report = outcome.err().unwrap_or_else(|| panic!("not refused: {cause}")).to_string();
+    assert!(report.contains(cause), "{report}");
 }

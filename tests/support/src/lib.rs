@@ -1,9 +1,11 @@
 //! What the tests that run kernels have in common. They run unchanged on the emulator and on a GPU.
 
+mod compiler;
 mod gpu;
 mod process;
 mod random;
 
-pub use gpu::{Gpu, all_checks, poisoned, upload};
+pub use compiler::{compile, entry};
+pub use gpu::{Gpu, all_checks, assert_refused, poison, poisoned, upload};
 pub use process::{in_own_process, in_own_process_with, output_of_own_process, skip};
 pub use random::Random;

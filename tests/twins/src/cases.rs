@@ -36,7 +36,6 @@ pub struct Case {
     pub covered: [usize; 2],
 }
 
-/// The first six are the ones that the design was tried on.
 pub const KERNELS: [&str; 16] = [
     "vector_add",
     "matmul_tiled",

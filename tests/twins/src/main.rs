@@ -5,9 +5,7 @@ mod chart;
 mod side;
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
@@ -66,6 +64,10 @@ fn main() -> Result<()> {
     };
     let builds: Vec<Kernels> = builds.iter().map(|ptx| rust_kernels(ptx)).collect::<Result<_>>()?;
     let twins = cuda_kernels(device)?;
+    ensure!(
+        options.chart.is_none() || (full && twins.is_some()),
+        "a chart needs a GPU with 6 GiB, and nvcc on PATH"
+    );
 
     println!(
         "Rust beside nvcc -O3 on {}{}",
@@ -119,7 +121,6 @@ fn main() -> Result<()> {
         );
     }
     if let Some(path) = &options.chart {
-        ensure!(twins.is_some(), "a chart needs the twins' times, and so nvcc on PATH");
         let bars = Vec::from_iter(names.into_iter().zip(ratios[0].iter().copied()));
         fs::write(path, chart::svg(&bars))
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -143,19 +144,11 @@ fn rust_kernels(ptx: &str) -> Result<Kernels> {
 /// `None` if there is no nvcc.
 fn cuda_kernels(device: Device) -> Result<Option<Kernels>> {
     let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join("twins.cu"), CUDA.concat())?;
     let (major, minor) = device.compute_capability()?;
     let format = if device.is_emulated() { "ptx" } else { "cubin" };
-    let mut nvcc = Command::new("nvcc");
-    nvcc.current_dir(&folder).args([
-        "-O3",
-        &format!("-arch=sm_{major}{minor}"),
-        &format!("-{format}"),
-        "twins.cu",
-    ]);
-    match nvcc.status() {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        status => ensure!(status?.success(), "nvcc failed"),
+    let line = format!("nvcc -O3 -arch=sm_{major}{minor} -{format}");
+    if !test_support::compile(folder.path(), "twins.cu", &CUDA.concat(), &line)? {
+        return Ok(None);
     }
     let file = folder.path().join("twins").with_extension(format);
     Ok(Some(Kernels { module: Module::from_file(file)?, manifest: None }))

@@ -20,10 +20,10 @@ pub fn random_points(i: usize, seed: u64, point: &mut Complex32) {
     *point = Complex32 { re, im };
 }
 
-/// Each element is its index divided by `run`, modulo `period`.
+/// Each element is its index, wrapping.
 #[kernel(for_each)]
-pub fn count_up(i: usize, run: usize, period: usize, word: &mut u32) {
-    *word = (i / run % period) as u32;
+pub fn count_up(i: usize, word: &mut u32) {
+    *word = i as u32;
 }
 
 /// How many elements are not `(first + step * i)`, wrapping.

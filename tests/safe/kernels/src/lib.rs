@@ -1,4 +1,4 @@
-//! The kernels of the tests in `../gpu`, one module for each module there.
+//! The kernels of the tests in `../gpu`.
 #![no_std]
 #![forbid(unsafe_code)]
 #![allow(missing_docs)]

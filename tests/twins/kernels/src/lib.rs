@@ -1,4 +1,4 @@
-//! Kernels as a Rust programmer writes them, bounds checks on. Each file has a twin in `../cuda`.
+//! Kernels as a Rust programmer writes them; slices keep their bounds checks. Each file has a twin in `../cuda`.
 //!
 //! # Safety
 //!
