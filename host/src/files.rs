@@ -122,8 +122,7 @@ pub fn writing<T>(path: &Path, write: impl FnOnce() -> Result<T>) -> Result<T> {
 impl Output {
     pub fn create(name: &Path) -> Result<Self> {
         writing(name, || {
-            let target = behind_links(name)?;
-            let existing = fs::metadata(&target).ok();
+            let (target, existing) = (behind_links(name)?, fs::metadata(name).ok());
             ensure!(
                 existing.as_ref().is_none_or(fs::Metadata::is_file),
                 "it is not a regular file"

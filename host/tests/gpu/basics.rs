@@ -1,6 +1,7 @@
 //! The tour, `info` and `bandwidth`, and how pictures are read and written.
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, GrayImage, ImageBuffer, ImageEncoder, Luma, Rgba};
@@ -81,6 +82,33 @@ fn a_bad_input_or_output_gives_one_message_and_changes_no_file() {
         folder.refuses(&format!("image sobel {input} -o {output}"), cause);
     }
     assert_eq!(fs::read_to_string(path("kept.png")).unwrap(), "precious");
+}
+
+#[test]
+fn an_output_keeps_its_mode_and_its_links() {
+    let folder = Folder::new();
+    folder.write("in.jpg", two_tone_jpeg(1));
+    symlink("later.png", folder.path("link.png")).unwrap();
+    let edges = sobel(&folder, "in.jpg", "link.png");
+    assert_eq!(image::open(folder.path("later.png")).unwrap(), edges);
+
+    // The usual umask would cut this mode.
+    fs::set_permissions(folder.path("later.png"), PermissionsExt::from_mode(0o666)).unwrap();
+    sobel(&folder, "in.jpg", "link.png");
+    assert!(folder.path("link.png").is_symlink());
+    assert_eq!(folder.path("later.png").metadata().unwrap().permissions().mode() & 0o777, 0o666);
+
+    symlink("loop.png", folder.path("loop.png")).unwrap();
+    folder.refuses("image sobel in.jpg -o loop.png", "in a circle");
+}
+
+#[test]
+fn a_report_that_cannot_be_written_is_an_error() {
+    let (folder, full) =
+        (Folder::new(), fs::File::options().write(true).open("/dev/full").unwrap());
+    let output = folder.command("pi --samples 1000 --json").stdout(full).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && message.contains("standard output"), "{message}");
 }
 
 #[test]

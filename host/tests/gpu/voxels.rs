@@ -107,6 +107,9 @@ fn a_bad_cloud_is_refused_with_its_cause() {
         String::from_utf8(file("ascii", &points, "")).unwrap(),
         file("binary_big_endian", &points, ""),
     );
+    let with_a_list = text
+        .replace("end_header", "property list char int ring\nend_header")
+        .replace(" 3 4", " 3 4 -1");
     for (file, cause) in [
         (binary[..binary.len() - 1].to_vec(), "cut short"),
         (text[..40].into(), "cannot read in.ply"),
@@ -116,6 +119,7 @@ fn a_bad_cloud_is_refused_with_its_cause() {
         (text.replace(" 3 4", " 3").into(), "line 10 has too few values"),
         (text.replace("float z", "float w").into(), "property `z`"),
         (text.replace("float z", "real z").into(), "line 6: `real`"),
+        (with_a_list.into(), "a list has the length -1"),
         (b"solid cube".into(), "not a PLY file"),
     ] {
         folder.write("in.ply", file);
