@@ -16,8 +16,9 @@ use crate::safe::Fingerprint;
 /// Any bytes must be a valid value, and the type must hold no pointer.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data",
-    note = "a kernel's data must be valid for any bytes: numbers, arrays, glam's types, and structs of them with `#[derive(Plain)]`",
-    note = "for a `bool`, a `char` or an enum, store an integer"
+    note = "a kernel's data must be valid for any bytes: numbers, arrays, the types of `cuda_std::glam` (not of another version), and structs of them with `#[derive(Plain)]`",
+    note = "for a `bool`, a `char` or an enum, store an integer",
+    note = "a parameter that is a reference must be to a slice, or to one of `cuda_std::atomic`'s types"
 )]
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
     #[doc(hidden)]

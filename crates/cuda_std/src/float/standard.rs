@@ -7,9 +7,11 @@ use crate::{intrinsics, soft_math};
 /// Each line gives a signature, then the device's function for `f32` and for `f64`.
 macro_rules! gpu_float {
     ($($name:ident($($param:ident: $type:ty),*) -> $result:ty = $single:expr, $double:expr;)*) => {
-        /// The methods of `f32` and `f64` that `core` leaves to `std`. On the host they are `std`'s.
+        /// The methods of `f32` and `f64` that `core` leaves to `std`. On the host they are `std`'s,
+        /// so only the device's build uses the import.
         ///
         /// ```
+        /// #[allow(unused_imports)]
         /// use cuda_std::GpuFloat;
         ///
         /// fn softplus(x: f32) -> f32 {

@@ -137,7 +137,7 @@ impl Thread {
 /// access to it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a parameter of a safe kernel",
-    note = "inputs are `Plain` values, `&[T]` and `In2<T>`; for an output take `Out<T>`, `Out2<T>` or a slice of atomics"
+    note = "inputs are `Plain` values, `&[T]` and `In2<T>`; for an output take `Out<T>`, `Out2<T>` or a slice of `cuda_std::atomic`'s types"
 )]
 pub unsafe trait Parameter {
     type Kind;

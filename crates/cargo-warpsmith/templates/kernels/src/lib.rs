@@ -1,6 +1,9 @@
 //! The kernels. The crate also compiles for the host, so both sides can share its types.
 #![no_std]
 
+// It gives the device `sqrt`, `sin` and the like. The host has them from `std`.
+#[allow(unused_imports)]
+use cuda_std::GpuFloat;
 use cuda_std::prelude::*;
 
 /// `sum[i] = a[i] + b[i]`. Each thread gets its own element of `sum`.
