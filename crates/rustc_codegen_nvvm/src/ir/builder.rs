@@ -57,6 +57,18 @@ impl Builder {
         call
     }
 
+    /// Calls the function `name`, and declares it from `arguments` if `module` lacks it.
+    pub fn call_named(
+        &self,
+        name: &str,
+        result: Type,
+        arguments: &[Value],
+        module: &Module,
+    ) -> Value {
+        let params: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        self.call(module.declare(name, Type::function(result, &params)), arguments)
+    }
+
     fn call_as(&self, signature: Type, callee: Value, arguments: &[Value]) -> Value {
         let (start, count) = (arguments.as_ptr().cast_mut().cast(), arguments.len() as u32);
         Value(llvm!(core::LLVMBuildCall2(self.0, signature.0, callee.0, start, count, UNNAMED)))

@@ -83,8 +83,12 @@ pub fn run(unit: &mut Unit) -> Outcome {
                 true => instruction.arguments(),
                 false => instruction.operands(),
             };
-            let result =
-                call(&Builder::before(instruction), &routine, instruction.ty(), &arguments, module);
+            let result = Builder::before(instruction).call_named(
+                &routine,
+                instruction.ty(),
+                &arguments,
+                module,
+            );
             instruction.replace_with(result);
         }
     }
@@ -99,17 +103,6 @@ pub fn run(unit: &mut Unit) -> Outcome {
 fn routine_name(name: &str) -> String {
     let prefix = if name == "exp2f" { SOFT_MATH_PREFIX } else { LIBDEVICE_PREFIX };
     format!("{prefix}{name}")
-}
-
-fn call(
-    builder: &Builder,
-    name: &str,
-    result: Type,
-    arguments: &[Value],
-    module: &Module,
-) -> Value {
-    let params: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
-    builder.call(module.declare(name, Type::function(result, &params)), arguments)
 }
 
 /// `sinf` for `libm::math::sinf::sinf`.
@@ -146,7 +139,7 @@ fn redirect_libm(function: Value, name: &str, to_libdevice: bool, module: &Modul
     let result = if has_second_result {
         call_with_two_results(&builder, &target, arguments[0], signature.result(), module)
     } else {
-        call(&builder, &target, signature.result(), &arguments, module)
+        builder.call_named(&target, signature.result(), &arguments, module)
     };
     builder.return_value(result);
     function.replace_with(wrapper);
@@ -163,9 +156,9 @@ fn call_with_two_results(
     let slot = builder.alloca(pair, 8);
     let second = builder.field(slot, module.size_of(x.ty()));
     if name.contains("sincos") {
-        call(builder, name, Type::void(), &[x, slot, second], module);
+        builder.call_named(name, Type::void(), &[x, slot, second], module);
     } else {
-        builder.store(call(builder, name, x.ty(), &[x, second], module), slot);
+        builder.store(builder.call_named(name, x.ty(), &[x, second], module), slot);
     }
     builder.load(pair, slot)
 }

@@ -28,10 +28,8 @@ fn in_hardware(cast: Value, module: &Module) -> Option<Value> {
     let (wide, to) = if bits > 32 { (64, "ll") } else { (32, "i") };
 
     let builder = Builder::before(cast);
-    let call = |name: &str, arguments: &[Value]| {
-        let params: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
-        builder.call(module.declare(name, Type::function(Type::int(wide), &params)), arguments)
-    };
+    let call =
+        |name: &str, values: &[Value]| builder.call_named(name, Type::int(wide), values, module);
     if from == "d" || wide == 64 {
         float = builder.select(builder.is_nan(float), float.ty().zero(), float);
     }

@@ -93,7 +93,7 @@ impl Gathers {
 
 fn extreme(name: &str, pair: [Value; 2], builder: &Builder, module: &Module) -> Value {
     let ty = pair[0].ty();
-    builder.call(module.declare(&format!("llvm.{name}.{ty}"), Type::function(ty, &[ty; 2])), &pair)
+    builder.call_named(&format!("llvm.{name}.{ty}"), ty, &pair, module)
 }
 
 /// Where the latch leaves the loop, if every other way out is a panic.
