@@ -14,13 +14,23 @@ use cust_core::embedded;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// For each set of kernels: its feature, its oldest architecture, and the `cfg` that says it was
-/// built.
-const PARTS: [(&str, NvvmArch, Option<&str>); 3] = [
-    ("precompiled", NvvmArch::Compute53, None),
-    ("precompiled-mma", NvvmArch::Compute80, Some("has_mma")),
-    ("precompiled-wgmma", NvvmArch::Compute90a, Some("has_wgmma")),
+/// Each has a feature `precompiled-FAMILY`, and runs on every GPU.
+const FAMILIES: [&str; 11] = [
+    "map",
+    "reduce",
+    "scan",
+    "select",
+    "histogram",
+    "sort",
+    "transpose",
+    "gemm",
+    "fft",
+    "sparse",
+    "random",
 ];
+/// More kernels for `gemm`, each with its oldest architecture. The `cfg` `has_NAME` says it was built.
+const TENSOR_CORES: [(&str, NvvmArch); 2] =
+    [("mma", NvvmArch::Compute80), ("wgmma", NvvmArch::Compute90a)];
 
 fn main() -> ExitCode {
     // Warpsmith's own CI has ptxas check these kernels, so that users need not wait for it.
@@ -34,20 +44,38 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// Those that the program has asked for; by default all.
+fn families() -> Result<Vec<&'static str>> {
+    println!("cargo:rerun-if-env-changed=WARPSMITH_ALGORITHMS");
+    let list = env::var("WARPSMITH_ALGORITHMS").unwrap_or_default();
+    if list.trim().is_empty() {
+        return Ok(FAMILIES.into());
+    }
+    let known = |name: &str| {
+        FAMILIES.into_iter().find(|it| *it == name.trim()).ok_or_else(|| {
+            format!("WARPSMITH_ALGORITHMS: unknown family `{name}`; use {}", FAMILIES.join(", "))
+        })
+    };
+    Ok(list.trim().split_terminator(',').map(known).collect::<std::result::Result<_, _>>()?)
+}
+
 fn build() -> Result<()> {
     println!("cargo:rustc-check-cfg=cfg(has_mma, has_wgmma)");
     // A build for one board names its architecture, and the builder then uses no other.
     let only = env::var("WARPSMITH_ARCH").ok().and_then(|name| name.parse::<NvvmArch>().ok());
-    let (folder, mut modules) = (package::write()?, BTreeMap::new());
-    for (feature, arch, cfg) in PARTS {
-        if let Some(cfg) = cfg {
-            if only.is_some_and(|only| !only.all_target_features().contains(&arch)) {
-                continue;
-            }
-            println!("cargo:rustc-cfg={cfg}");
+    let families = families()?;
+    let mut parts = vec![(families.clone(), NvvmArch::Compute53)];
+    for (name, arch) in TENSOR_CORES.into_iter().filter(|_| families.contains(&"gemm")) {
+        if only.is_none_or(|only| only.all_target_features().contains(&arch)) {
+            println!("cargo:rustc-cfg=has_{name}");
+            parts.push((vec![name], arch));
         }
+    }
+    let (folder, mut modules) = (package::write()?, BTreeMap::new());
+    for (names, arch) in parts {
+        let feature = names.join(",");
         let ptx =
-            CudaBuilder::new(&folder).arch(arch).build_args(&["--features", feature]).build()?;
+            CudaBuilder::new(&folder).arch(arch).build_args(&["--features", &feature]).build()?;
         let mut by_kernel: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for module in embedded::split(&fs::read_to_string(ptx)?).1 {
             for (_, key) in &module.header.kernels {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cuda_builder::tooling::{cache_dir, write_atomically};
 
-use crate::{PARTS, Result};
+use crate::{FAMILIES, Result, TENSOR_CORES};
 
 const KERNELS: &str = "cuda_algorithms_kernels";
 const HERE: &str = env!("CARGO_MANIFEST_DIR");
@@ -29,7 +29,8 @@ pub fn write() -> Result<PathBuf> {
          [dependencies]\n{KERNELS} = {{ path = {} }}\n[features]\n",
         sibling(KERNELS)?
     );
-    manifest.extend(PARTS.map(|(feature, ..)| format!("{feature} = [\"{KERNELS}/{feature}\"]\n")));
+    let features = FAMILIES.into_iter().chain(TENSOR_CORES.map(|(name, _)| name));
+    manifest.extend(features.map(|it| format!("{it} = [\"{KERNELS}/precompiled-{it}\"]\n")));
     manifest += "[patch.crates-io]\n";
     for name in ["cuda_std", "cuda_std_macros", "cust_core"] {
         manifest += &format!("{name} = {{ path = {} }}\n", sibling(name)?);

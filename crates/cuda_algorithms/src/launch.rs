@@ -2,6 +2,7 @@
 
 use cust::Gpu;
 use cust::device::DeviceAttribute;
+use cust::error::CudaError;
 use cust::gpu::library::{self, invalid};
 use cust::gpu::{Arguments, Call, Listed, Result};
 
@@ -15,7 +16,17 @@ fn precompiled(key: [u64; 2]) -> Option<&'static str> {
 }
 
 pub fn launch<K: Listed<Crate>, Crate>(gpu: &Gpu, call: Call<K, impl Arguments>) -> Result {
-    library::launch(gpu, call, precompiled, EARLIER_SOURCES)
+    library::launch(gpu, call, precompiled, EARLIER_SOURCES).map_err(|report| {
+        match option_env!("WARPSMITH_ALGORITHMS").filter(|list| !list.is_empty()) {
+            Some(list) if report.code() == CudaError::NotFound => library::with_note(
+                report,
+                format!(
+                    "or add its family to WARPSMITH_ALGORITHMS, which was `{list}` in this build"
+                ),
+            ),
+            _ => report,
+        }
+    })
 }
 
 pub fn processors(gpu: &Gpu) -> Result<usize> {
@@ -54,12 +65,17 @@ mod tests {
 
     #[test]
     fn each_precompiled_module_is_small_and_loads() {
-        let _context = cust::quick_init().unwrap();
+        let context = cust::quick_init().unwrap();
+        let (major, minor) = context.device().compute_capability().unwrap();
         for module in MODULES.iter().flat_map(|(_, text)| cust_core::embedded::split(text).1) {
             let ptx = module.ptx().unwrap().unwrap();
-            // The two that fill a buffer with random floats take the same functions' addresses.
-            assert!(matches!(ptx.matches(".entry ").count(), 1 | 2), "{:?}", module.header);
-            if module.header.target == "sm_53" {
+            assert_eq!(ptx.matches(".entry ").count(), 1, "{:?}", module.header);
+            let can_run = match &*module.header.target {
+                "sm_80" => major >= 8,
+                "sm_90a" => (major, minor) == (9, 0),
+                _ => true,
+            };
+            if can_run {
                 cust::module::Module::from_ptx(ptx, &[]).unwrap();
             }
         }

@@ -30,12 +30,7 @@ mod interval;
 pub mod kernels;
 mod memory;
 mod operators;
-#[cfg(any(
-    not(target_os = "cuda"),
-    feature = "precompiled",
-    feature = "precompiled-mma",
-    feature = "precompiled-wgmma"
-))]
+#[cfg(any(not(target_os = "cuda"), feature = "precompiled"))]
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod precompiled;

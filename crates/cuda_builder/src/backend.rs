@@ -106,7 +106,8 @@ fn compile(toolchain: &Toolchain, folder: &Path) -> Result<PathBuf> {
          [dependencies]\n{PROGRAM} = {{ path = {backend} }}\n\
          [patch.crates-io]\ncust_core = {{ path = {core} }}\n\
          [profile.release]\nopt-level = 1\n\
-         [profile.release.package.miniz_oxide]\nopt-level = 3\n"
+         [profile.release.package.miniz_oxide]\nopt-level = 3\n\
+         [profile.release.package.annotate-snippets]\nopt-level = 0\n"
     );
     let tested_versions = Path::new(SOURCE_DIRS[0])
         .ancestors()

@@ -31,6 +31,10 @@ const KERNEL_FLAGS: [&str; 5] = [
 const PROFILE_SETTINGS: [&str; 5] =
     ["incremental=false", "panic='abort'", "lto='off'", "strip=false", "split-debuginfo='off'"];
 
+/// Large dependencies of `cuda_std` that never ask about the architecture, and what they depend on.
+/// One build of them serves all architectures.
+const PORTABLE: [&str; 6] = ["bytemuck", "cfg-if", "glam", "half", "libm", "zerocopy"];
+
 /// Older drivers have only the first generation of dynamic parallelism.
 const FIRST_PTX_OF_CUDA_12: PtxVersion = PtxVersion(8, 0);
 
@@ -99,11 +103,12 @@ impl DeviceCargo<'_> {
         let mut flags: Vec<String> =
             CODEGEN_FLAGS.iter().chain(&KERNEL_FLAGS).map(|&flag| flag.into()).collect();
         flags.push(format!("--sysroot={}", self.sysroot.display()));
-        let features = self.arch.all_target_features();
-        flags.extend(features.iter().map(|feature| format!("--cfg=target_feature=\"{feature}\"")));
         flags.push("--check-cfg=cfg(target_feature, values(any()))".into());
+        let features = self.arch.all_target_features().into_iter();
+        let mut for_arch =
+            Vec::from_iter(features.map(|it| format!("--cfg=target_feature=\"{it}\"")));
         if self.newest_ptx.is_some_and(|newest| newest < FIRST_PTX_OF_CUDA_12) {
-            flags.push("--cfg=warpsmith_cdp1".into());
+            for_arch.push("--cfg=warpsmith_cdp1".into());
         }
 
         let mut cargo = self.toolchain.cargo();
@@ -122,7 +127,12 @@ impl DeviceCargo<'_> {
             "--profile",
             profile,
         ]);
-        for setting in PROFILE_SETTINGS.into_iter().chain([optimization]) {
+        cargo.arg("-Zprofile-rustflags");
+        let mut settings = Vec::from(PROFILE_SETTINGS.map(String::from));
+        settings.extend([optimization.into(), format!("rustflags={for_arch:?}")]);
+        settings.push("build-override.rustflags=[]".into());
+        settings.extend(PORTABLE.map(|name| format!("package.{name}.rustflags=[]")));
+        for setting in settings {
             cargo.arg("--config").arg(format!("profile.{profile}.{setting}"));
         }
         // Most of an edit's time goes to checking the kernels that have not changed.

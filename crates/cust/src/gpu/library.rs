@@ -10,6 +10,10 @@ pub fn invalid(operation: &str, detail: impl AsRef<str>) -> ErrorReport {
     super::invalid(operation, detail)
 }
 
+pub fn with_note(report: ErrorReport, note: String) -> ErrorReport {
+    report.with(note)
+}
+
 /// Launches `call`. If no loaded module has its kernel, `modules_of` may give some, by its
 /// fingerprints.
 /// Failing that, an instance of one of the kernel's `earlier_sources` will do.

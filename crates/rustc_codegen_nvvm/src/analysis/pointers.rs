@@ -31,6 +31,11 @@ pub fn underlying_objects(pointer: Value) -> Vec<Value> {
     objects
 }
 
+/// Whether `address` is worked out from a base and an index that is not a constant.
+pub fn has_variable_offset(address: Value) -> bool {
+    address.is(Opcode::LLVMGetElementPtr) && !address.has_constant_offset()
+}
+
 pub fn is_intrinsic_call(call: Value, prefixes: &[&str]) -> bool {
     call.intrinsic().is_some_and(|name| prefixes.iter().any(|it| name.starts_with(it)))
 }

@@ -76,6 +76,21 @@ impl Block {
         }
     }
 
+    /// Puts a new block on the edge from this block to `to`.
+    pub fn split_edge(self, to: Self) -> Self {
+        let between = to.insert_before("");
+        Builder::at_end(between).located_like(self.terminator()).jump(to);
+        for phi in to.phis() {
+            phi.add_incoming(
+                phi.incoming_from(self).expect("a phi names each predecessor"),
+                between,
+            );
+        }
+        self.terminator().replace_operand(to.as_value(), between.as_value());
+        to.drop_stale_incoming();
+        between
+    }
+
     /// A new, empty block in front of this one.
     pub fn insert_before(self, name: &str) -> Self {
         let name = c_string(name);

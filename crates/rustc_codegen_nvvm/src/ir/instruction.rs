@@ -112,6 +112,11 @@ impl Value {
         llvm!(core::LLVMGetNUW(self.0)) != 0
     }
 
+    /// Of arithmetic.
+    pub fn has_no_signed_wrap(self) -> bool {
+        llvm!(core::LLVMGetNSW(self.0)) != 0
+    }
+
     /// Of arithmetic: promises no signed overflow, and perhaps no unsigned one either.
     pub fn set_no_wrap(self, also_unsigned: bool) {
         llvm!(core::LLVMSetNSW(self.0, 1));
@@ -121,6 +126,12 @@ impl Value {
     /// Of arithmetic: drops its `nsw`.
     pub fn allow_signed_wrap(self) {
         llvm!(core::LLVMSetNSW(self.0, 0));
+    }
+
+    /// Of arithmetic: drops its `nsw` and its `nuw`.
+    pub fn allow_wrap(self) {
+        self.allow_signed_wrap();
+        llvm!(core::LLVMSetNUW(self.0, 0));
     }
 
     /// Of an address computation: drops its `inbounds` and no-wrap promises.
@@ -195,6 +206,11 @@ impl Value {
             Opcode::LLVMStore => Some((self.operand(0).ty(), self.operand(1))),
             _ => None,
         }
+    }
+
+    /// Of a load or a store.
+    pub fn set_address(self, address: Self) {
+        self.set_operand(usize::from(self.is(Opcode::LLVMStore)), address);
     }
 
     /// Of a `memcpy` that is not volatile: its length, if that is a constant.

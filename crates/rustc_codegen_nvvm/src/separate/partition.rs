@@ -108,9 +108,6 @@ impl Graph {
 /// In the order of the kernels' names. With `keeps_whole` there is one group.
 pub fn groups(unit: &Unit, keeps_whole: bool) -> Vec<Group> {
     let (module, symbols) = (&unit.module, unit.module.symbols());
-    // libdevice does not mark its tables as constant.
-    let tables = module.variables().into_iter().filter(|it| it.name().starts_with("__cudart_"));
-    tables.for_each(|table| table.set_read_only(true));
     let is_root = |it: &Value| {
         !(it.is_declaration() || it.is_local() || is_called_late(*it) || is_per_module(*it))
     };

@@ -4,7 +4,7 @@
 //! M for the left operand and N for the right one, `depth` is K, `by_depth` is K-major, a `slab` is
 //! a k-tile, and `sums` are accumulators.
 
-#[cfg(any(not(target_os = "cuda"), feature = "precompiled"))]
+#[cfg(any(not(target_os = "cuda"), feature = "precompiled-gemm"))]
 pub mod cores;
 #[cfg(any(
     not(target_os = "cuda"),

@@ -64,6 +64,19 @@ impl Order {
     }
 }
 
+/// A comparison with its smaller side first.
+pub fn ascending(test: Value, outcome: bool) -> Option<(Predicate, Value, Value)> {
+    use Predicate::*;
+    let Shape::Comparison(predicate, a, b) = shape(test, outcome) else { return None };
+    Some(match predicate {
+        LLVMIntUGT => (LLVMIntULT, b, a),
+        LLVMIntUGE => (LLVMIntULE, b, a),
+        LLVMIntSGT => (LLVMIntSLT, b, a),
+        LLVMIntSGE => (LLVMIntSLE, b, a),
+        _ => (predicate, a, b),
+    })
+}
+
 impl Ranges {
     /// `None` for an equality or inequality.
     pub(super) fn order(&mut self, predicate: Predicate, a: Value, b: Value) -> Option<Order> {

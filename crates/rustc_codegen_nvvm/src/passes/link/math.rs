@@ -93,6 +93,9 @@ pub fn run(unit: &mut Unit) -> Outcome {
         }
     }
     answer_libdevice_queries(unit);
+    // libdevice does not mark its tables as constant, so they would tie its users to one module.
+    let tables = module.variables().into_iter().filter(|it| it.name().starts_with("__cudart_"));
+    tables.for_each(|table| table.set_read_only(true));
     if !use_libdevice {
         use_soft_math(module);
     }

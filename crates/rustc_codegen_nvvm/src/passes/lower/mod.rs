@@ -9,6 +9,7 @@
 mod atomics;
 mod constant_tables;
 mod current_kernel;
+mod merge_checks;
 mod panic_exits;
 mod panic_sites;
 mod reconvergence;
@@ -20,6 +21,7 @@ use super::{Pass, llvm_passes, passes, remarks};
 pub const PASSES: &[Pass] = passes![
     remarks::checks_and_local_memory,
     half_precision::forbid_contraction,
+    merge_checks::run,
     // These two find the checks by their markers, which `panic_sites` replaces.
     panic_exits::decide,
     reconvergence::run,

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use cust_core::abi::marker;
 
 use super::fast_path::kernel_version::new_start;
-use crate::analysis::synchronisation::is_collective;
+use crate::analysis::call_graph::CallGraph;
+use crate::analysis::waiting::Functions;
 use crate::diagnostic::Outcome;
 use crate::ir::{Builder, Opcode, Type, Value};
 use crate::unit::Unit;
@@ -20,11 +21,12 @@ pub fn run(unit: &mut Unit) -> Outcome {
     for kernel in unit.module.kernels().into_iter().filter(|_| unit.options.optimize) {
         let mut markers = unit.module.calls_of(marker::VERSION_ON);
         markers.retain(|it| it.block() == kernel.blocks()[0] && is_known_at_start(it.operand(0)));
-        let instructions = kernel.instructions();
         // The threads of one warp may take different versions.
-        let may_diverge =
-            !unit.is_unsafe(kernel) && !instructions.iter().any(|&it| is_collective(it));
-        if !markers.is_empty() && may_diverge && instructions.len() <= MAX_INSTRUCTIONS {
+        let may_diverge = || {
+            let functions = Functions::new(vec![kernel], &CallGraph::new(&unit.module));
+            !unit.is_unsafe(kernel) && !functions.has_collective(kernel)
+        };
+        if !markers.is_empty() && kernel.instructions().len() <= MAX_INSTRUCTIONS && may_diverge() {
             add_version(kernel, &markers);
         }
     }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use crate::analysis::control_flow::{ControlFlow, Loop};
-use crate::analysis::pointers::underlying_objects;
+use crate::analysis::pointers::{has_variable_offset, underlying_objects};
 use crate::diagnostic::Outcome;
 use crate::ir::{Opcode, Value};
 use crate::unit::Unit;
@@ -25,7 +25,12 @@ pub fn run(unit: &mut Unit) -> Outcome {
             !flow.only_panics(address.block()) && !around.any(Loop::is_fallback)
         };
         let mut counted_by: HashMap<Value, Vec<Option<&Loop>>> = HashMap::new();
-        for address in function.instructions().into_iter().filter(is_variable).filter(is_in_use) {
+        for address in function
+            .instructions()
+            .into_iter()
+            .filter(|&it| has_variable_offset(it))
+            .filter(is_in_use)
+        {
             let found = loops.iter().find(|it| counts(it, address));
             for array in underlying_objects(address).into_iter().filter(|it| it.is_alloca()) {
                 counted_by.entry(array).or_default().push(found);
@@ -37,10 +42,6 @@ pub fn run(unit: &mut Unit) -> Outcome {
         all.flatten().for_each(|found| found.set_hints(&[("llvm.loop.unroll.enable", None)]));
     }
     Ok(())
-}
-
-fn is_variable(address: &Value) -> bool {
-    address.is(Opcode::LLVMGetElementPtr) && !address.has_constant_offset()
 }
 
 /// Whether the index of `address` is a counter that goes from zero to a small constant.

@@ -7,11 +7,13 @@
 //! reorders control flow, apart from the paths that only panic.
 
 mod block_shape;
+mod constant_distances;
 mod divergent_loops;
 pub mod fast_path;
 mod interior_threads;
 mod local_arrays;
 mod outer_loops;
+mod sink_stores;
 pub mod verify_uniformity;
 
 use super::{Pass, llvm_passes, passes};
@@ -26,6 +28,9 @@ pub const PASSES: &[Pass] = passes![
     fast_path::for_kernels,
     fast_path::for_loops,
     local_arrays::run,
+    // These two need the checks gone.
+    constant_distances::run,
+    sink_stores::run,
     llvm_passes::optimize,
     // After LLVM has unrolled, since its hint is meant for ptxas.
     divergent_loops::run,

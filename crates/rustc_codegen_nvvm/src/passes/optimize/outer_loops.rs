@@ -5,7 +5,7 @@
 //! into registers.
 
 use crate::analysis::control_flow::{ControlFlow, Loop};
-use crate::analysis::pointers::underlying_objects;
+use crate::analysis::pointers::{has_variable_offset, underlying_objects};
 use crate::diagnostic::Outcome;
 use crate::ir::{Opcode, Value};
 use crate::unit::Unit;
@@ -28,8 +28,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
 
 fn indexes_a_local(found: &Loop) -> bool {
     found.blocks.iter().flat_map(|block| block.instructions()).any(|address| {
-        address.is(Opcode::LLVMGetElementPtr)
-            && !address.has_constant_offset()
+        has_variable_offset(address)
             && underlying_objects(address).into_iter().any(Value::is_alloca)
     })
 }

@@ -2,7 +2,7 @@
 
 use super::remark;
 use crate::analysis::control_flow::ControlFlow;
-use crate::analysis::pointers::{is_intrinsic_call, underlying_objects};
+use crate::analysis::pointers::underlying_objects;
 use crate::analysis::pressure;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Block, Opcode, Type, Value};
@@ -21,7 +21,6 @@ pub fn arrays(function: Value, unit: &Unit) -> Vec<Diagnostic> {
                 format!("its address goes to `{}`, which is not inlined", callee.rust_name()),
                 "mark that function `#[inline(always)]`",
             ),
-            _ if is_intrinsic_call(instruction, &[""]) => return None,
             _ => (
                 vec![instruction.as_access().filter(|it| has_variable_index(it.1))?.1],
                 "this index is not a constant, and registers cannot be indexed".into(),

@@ -29,8 +29,9 @@ fn add(unit: &mut Unit, is_about_spills: bool, find: fn(Value, &Unit) -> Vec<Dia
     if unit.remarks.is_none() {
         return;
     }
+    let graph = CallGraph::new(&unit.module);
     for kernel in unit.module.kernels() {
-        let functions = CallGraph::new(&unit.module).reachable_from(kernel);
+        let functions = graph.reachable_from(kernel);
         let found = distinct(functions.into_iter().flat_map(|function| find(function, unit)));
         let remark = |it: Diagnostic| Remark {
             kernel: kernel.name(),

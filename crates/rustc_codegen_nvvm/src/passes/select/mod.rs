@@ -8,8 +8,10 @@ mod aggregate_copies;
 mod line_numbers;
 mod saturating_casts;
 mod signed_indices;
+mod variable_strides;
 mod vector_accesses;
 mod warp_reductions;
+mod word_conversions;
 
 use super::workarounds::*;
 use super::{Pass, passes, remarks};
@@ -26,6 +28,7 @@ pub const PASSES: &[Pass] = passes![
     extended_indices::restore,
     widened_loads::run,
     remarks::narrow_accesses,
+    variable_strides::run,
     // The next two look at the real constants of comparisons.
     zero_comparisons::restore,
     nan_limits::run,
@@ -33,6 +36,7 @@ pub const PASSES: &[Pass] = passes![
     chosen_nans::run,
     sign_bits::run,
     saturating_casts::run,
+    word_conversions::run,
     guarded_shifts::run,
     widened_shifts::run,
     copies_between_spaces::run,

@@ -3,6 +3,7 @@
 //! That is so after five butterfly steps with a commutative operation. The source cannot leave it
 //! out, since a closure may give each lane another answer.
 
+use crate::analysis::pointers::is_intrinsic_call;
 use crate::diagnostic::Outcome;
 use crate::ir::{Builder, Opcode, Type, Value};
 use crate::unit::Unit;
@@ -43,11 +44,10 @@ fn before_step(step: Value, lanes: u64) -> Option<Value> {
     use Opcode::*;
     let commutes = match step.opcode()? {
         LLVMAdd | LLVMMul | LLVMAnd | LLVMOr | LLVMXor | LLVMFAdd | LLVMFMul => true,
-        _ => step.intrinsic().is_some_and(|name| {
-            ["umin.", "umax.", "smin.", "smax.", "minnum.", "maxnum.", "minimumnum.", "maximumnum."]
-                .iter()
-                .any(|it| name.starts_with(it))
-        }),
+        _ => {
+            is_intrinsic_call(step, &["umin", "umax", "smin", "smax"])
+                || is_intrinsic_call(step, &["minnum", "maxnum", "minimumnum", "maximumnum"])
+        }
     };
     // Of these types, the result has the same bits for either order, even if it is a NaN.
     (commutes && [Type::int(32), Type::f32()].contains(&step.ty())).then_some(())?;

@@ -19,3 +19,15 @@ define ptx_kernel void @with_a_barrier(ptr %out, i1 %fits) "nvvm.reqntid"="64,1,
   store i1 %is_interior, ptr %out
   ret void
 }
+
+define void @shuffle() {
+  call i32 asm sideeffect "shfl.sync.idx.b32 $0, 1, 0, 31, 3;", "=r"()
+  ret void
+}
+
+define ptx_kernel void @with_a_shuffle_in_a_callee(ptr %out, i1 %fits) "nvvm.reqntid"="64,1,1" {
+  %is_interior = call i1 @__warpsmith_version_on(i1 %fits)
+  call void @shuffle()
+  store i1 %is_interior, ptr %out
+  ret void
+}

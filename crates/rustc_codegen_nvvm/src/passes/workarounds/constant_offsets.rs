@@ -3,13 +3,13 @@
 //! LLVM 22's pass for this takes an `inbounds` index never to be negative, and so rewrites
 //! `sext(x + c)` as `sext(x) + c` even where the sum wraps. Without the flag it needs a real proof.
 
+use crate::analysis::pointers::has_variable_offset;
 use crate::diagnostic::Outcome;
-use crate::ir::Opcode;
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Outcome {
     for address in unit.module.instructions() {
-        if address.is(Opcode::LLVMGetElementPtr) && !address.has_constant_offset() {
+        if has_variable_offset(address) {
             address.drop_in_bounds();
         }
     }

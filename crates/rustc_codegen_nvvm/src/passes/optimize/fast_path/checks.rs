@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::analysis::control_flow::ControlFlow;
-use crate::analysis::ranges::{Preconditions, Ranges, Shape, shape};
+use crate::analysis::ranges::{Preconditions, Ranges, ascending};
 use crate::ir::{Block, Opcode, Predicate, Type, Value};
 
 #[derive(Clone, Copy)]
@@ -21,10 +21,15 @@ impl Check {
         (passes_on != other).then_some(Self { block, condition, passes_on })
     }
 
+    /// Where it goes if it passes, and where if it fails.
+    pub fn successors(self) -> [Block; 2] {
+        let (_, [if_true, if_false]) = self.block.conditional_branch().expect("a check branches");
+        if self.passes_on { [if_true, if_false] } else { [if_false, if_true] }
+    }
+
     pub fn as_index_and_len(self) -> Option<(Value, Value)> {
-        match shape(self.condition, self.passes_on) {
-            Shape::Comparison(Predicate::LLVMIntULT, index, len)
-            | Shape::Comparison(Predicate::LLVMIntUGT, len, index) => {
+        match ascending(self.condition, self.passes_on)? {
+            (Predicate::LLVMIntULT, index, len) => {
                 Some((if index.is(Opcode::LLVMZExt) { index.operand(0) } else { index }, len))
             }
             _ => None,

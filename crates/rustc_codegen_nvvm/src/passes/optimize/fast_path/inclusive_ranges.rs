@@ -4,7 +4,7 @@
 //! count from LLVM and from the range prover. But the loop goes round again only if it did step.
 
 use crate::analysis::control_flow::{ControlFlow, Loop};
-use crate::analysis::ranges::{Shape, shape};
+use crate::analysis::ranges::{Shape, ascending, shape};
 use crate::ir::{Builder, Opcode, Predicate, Value};
 
 /// Returns whether any loop changed. Each must have its test at its latch.
@@ -41,19 +41,6 @@ fn simplify_loop(found: &Loop) -> Option<()> {
     };
     latch.terminator().set_condition(builder.compare(test, counter, end));
     Some(())
-}
-
-/// A comparison with its smaller side first.
-fn ascending(test: Value, outcome: bool) -> Option<(Predicate, Value, Value)> {
-    use Predicate::*;
-    let Shape::Comparison(predicate, a, b) = shape(test, outcome) else { return None };
-    Some(match predicate {
-        LLVMIntUGT => (LLVMIntULT, b, a),
-        LLVMIntUGE => (LLVMIntULE, b, a),
-        LLVMIntSGT => (LLVMIntSLT, b, a),
-        LLVMIntSGE => (LLVMIntSLE, b, a),
-        _ => (predicate, a, b),
-    })
 }
 
 /// The condition, if `next` is `counter + 1` where that holds.

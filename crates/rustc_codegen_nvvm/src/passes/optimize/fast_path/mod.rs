@@ -57,7 +57,7 @@ pub fn for_loops(unit: &mut Unit) -> Outcome {
     Ok(())
 }
 
-fn kernels_to_optimize(unit: &Unit) -> Vec<Value> {
+pub fn kernels_to_optimize(unit: &Unit) -> Vec<Value> {
     let mut kernels = unit.module.kernels();
     kernels.retain(|it| unit.options.optimize && !it.has_attribute(Place::Function, "optnone"));
     kernels

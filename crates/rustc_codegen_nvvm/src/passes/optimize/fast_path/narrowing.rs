@@ -97,22 +97,25 @@ impl Narrow {
         }
     }
 
+    /// Whether its high half is zero.
+    fn is_word(&self, value: Value) -> bool {
+        self.sign_of(value) == Some(true) || is_extended_word(value)
+    }
+
     /// Whether a comparison of 64-bit values gives the same on their low halves.
     fn can_compare(&self, predicate: Predicate, sides: &[Value]) -> bool {
         use Predicate::*;
         let is_signed = matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE);
-        let is_word = |&side: &Value| self.sign_of(side) == Some(true) || is_extended_word(side);
         sides[0].ty() == Type::int(64)
             && (sides.iter().all(|&side| self.sign_of(side).is_some())
-                || (!is_signed && sides.iter().all(is_word)))
+                || (!is_signed && sides.iter().all(|&side| self.is_word(side))))
     }
 
     /// The 32-bit operation that computes `value`, and whether its operands are all non-negative.
     fn operation_for(&self, value: Value) -> Option<(Opcode, bool)> {
         use Opcode::*;
-        let is_word = |&it: &Value| self.sign_of(it) == Some(true) || is_extended_word(it);
         if let Some(opcode @ (LLVMUDiv | LLVMURem)) = value.opcode() {
-            return value.operands().iter().all(is_word).then_some((opcode, true));
+            return value.operands().iter().all(|&it| self.is_word(it)).then_some((opcode, true));
         }
         let signs: Option<Vec<bool>> =
             value.operands().into_iter().map(|operand| self.sign_of(operand)).collect();
