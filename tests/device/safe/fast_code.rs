@@ -28,6 +28,7 @@ fn the_unchecked_entries_have_the_faster_code() {
         ("count_bins", "red.global.add.u32", "atom.global.add"),
         ("around", "+16]", "membar"),
         ("every_pair", "ld.global.nc.v4.b32", ".local"),
+        ("columns", "begin inline asm", "membar"),
         ("sums_of_squares", "shfl.sync.bfly", "shfl.sync.idx"),
     ] {
         let ptx = unchecked(kernel);
@@ -176,6 +177,31 @@ fn reductions_keep_the_order_of_the_threads() {
         let (maps, mut out) = (random.vec(32, |it| [it.u16(..) | 1, it.u16(..)]), gpu.zeros(32)?);
         gpu.launch(compose_in_warp(&gpu.upload(&maps)?, &mut out))?;
         assert_eq!(out.to_vec()?, [maps.into_iter().reduce(compose_short).unwrap(); 32]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_walk_down_a_column_takes_any_stride_and_count() {
+    on_each_build(|gpu| {
+        let values = Random::new(6).vec(2000, |random| random.u32(..) | 1);
+        let (on_device, mut out) = (gpu.upload(&values)?, gpu.zeros(37)?);
+        for (stride, count) in [0, 1, 41].into_iter().flat_map(|it| (0..40).map(move |n| (it, n))) {
+            gpu.launch(columns(&on_device, stride, count, &mut out))?;
+            let right = (0..37).map(|start| fold_column(&values, start, stride, count));
+            assert_eq!(out.to_vec()?, Vec::from_iter(right), "{count} of {stride}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_element_that_is_written_often_keeps_the_last_value() {
+    on_each_build(|gpu| {
+        let (values, limits) = (gpu.upload(&[3, 1, 7, 5, 9])?, gpu.upload(&[0, 3, 7, 9])?);
+        let mut found = gpu.upload(&[77; 4])?;
+        gpu.launch(first_above(&values, &limits, &mut found))?;
+        assert_eq!(found.to_vec()?, [0, 2, 4, u32::MAX]);
         Ok(())
     });
 }

@@ -19,6 +19,7 @@ fn the_checks_have_moved() {
     let ptx_of = |kernel| test_support::entry(RELEASE, kernel);
     assert!(ptx_of("window_sums").contains("nounroll"), "it has no second, slow body");
     assert!(ptx_of("row_sums").contains("min.u32"), "it clamps no index");
+    assert!(ptx_of("sums_around").contains("max.u32"), "it clamps no sum");
     assert!(ptx_of("sum_of_seven").contains("ld.global.nc.v4"), "its loads are not merged");
 }
 
@@ -72,6 +73,23 @@ fn a_loaded_index_is_caught_in_any_iteration_and_leaves_no_result() {
         }
         gpu.launch(row_sums(&starts, &gpu.zeros(21)?, &gpu.zeros(0)?, &mut gpu.zeros(1)?))?;
         assert_caught(gpu.synchronize(), "column", 0, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_signed_sum_is_caught_below_zero_and_past_the_end() {
+    on_each_build(|gpu| {
+        let (image, centres) = (gpu.upload(&Vec::from_iter(0..35))?, gpu.upload(&[[2, 3]])?);
+        let mut offsets = Vec::from_iter((-2..=2).flat_map(|dy| [[dy, -3], [dy, 3]]));
+        let mut sums = gpu.zeros(1)?;
+        gpu.launch(sums_around(image.rows(7), &centres, &gpu.upload(&offsets)?, &mut sums))?;
+        assert_eq!(sums.to_vec()?, [170]);
+        for dx in [-4, 4, i32::MIN, i32::MAX] {
+            offsets[5][1] = dx;
+            gpu.launch(sums_around(image.rows(7), &centres, &gpu.upload(&offsets)?, &mut sums))?;
+            assert_caught(sums.to_vec(), "around", 7, dx.wrapping_add(3) as usize);
+        }
         Ok(())
     });
 }

@@ -50,7 +50,10 @@ macro_rules! float_ext {
 
             #[inline]
             fn sincospi(self) -> (Self, Self) {
-                both_results(float_ext!(@name sincospi $suffix), self)
+                let (mut sin, mut cos) = (0.0, 0.0);
+                // SAFETY: it writes one value through each pointer.
+                unsafe { float_ext!(@name sincospi $suffix)(self, &raw mut sin, &raw mut cos) };
+                (sin, cos)
             }
 
             #[inline]
@@ -115,13 +118,4 @@ float_ext! { x:
     y1() -> Self = y1(x);
     /// The Bessel function of the second kind. A negative order gives NaN.
     yn(order) -> Self = yn(order, x);
-}
-
-/// Calls one of the `sincos` functions, which return through pointers.
-#[inline(always)]
-pub(super) fn both_results<F: Default>(sincos: unsafe fn(F, *mut F, *mut F), x: F) -> (F, F) {
-    let mut results = <(F, F)>::default();
-    // SAFETY: it writes one value through each pointer.
-    unsafe { sincos(x, &raw mut results.0, &raw mut results.1) };
-    results
 }

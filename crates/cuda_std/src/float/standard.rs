@@ -99,11 +99,17 @@ fn log<F: GpuFloat + core::ops::Div<Output = F>>(x: F, base: F) -> F {
 #[cfg(target_os = "cuda")]
 #[inline]
 fn sin_cos_f32(x: f32) -> (f32, f32) {
-    super::special::both_results(intrinsics::sincosf, x)
+    let (mut sin, mut cos) = (0.0, 0.0);
+    // SAFETY: it writes one value through each pointer.
+    unsafe { intrinsics::sincosf(x, &raw mut sin, &raw mut cos) };
+    (sin, cos)
 }
 
 #[cfg(target_os = "cuda")]
 #[inline]
 fn sin_cos_f64(x: f64) -> (f64, f64) {
-    super::special::both_results(intrinsics::sincos, x)
+    let (mut sin, mut cos) = (0.0, 0.0);
+    // SAFETY: it writes one value through each pointer.
+    unsafe { intrinsics::sincos(x, &raw mut sin, &raw mut cos) };
+    (sin, cos)
 }

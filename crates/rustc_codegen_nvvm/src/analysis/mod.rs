@@ -1,5 +1,6 @@
 //! Questions about a module that LLVM's C API does not answer.
 
+pub mod addresses;
 pub mod call_graph;
 pub mod control_flow;
 pub mod divergence;

@@ -149,6 +149,13 @@ impl Value {
         llvm!(core::LLVMSetCondition(self.0, condition.0));
     }
 
+    /// Of a conditional branch.
+    pub fn swap_successors(self) {
+        let [first, second] = [0, 1].map(|index| llvm!(core::LLVMGetSuccessor(self.0, index)));
+        llvm!(core::LLVMSetSuccessor(self.0, 0, second));
+        llvm!(core::LLVMSetSuccessor(self.0, 1, first));
+    }
+
     pub fn replace_operand(self, old: Self, new: Self) {
         let places = self.operands().into_iter().enumerate().filter(|(_, operand)| *operand == old);
         places.for_each(|(index, _)| self.set_operand(index, new));

@@ -145,3 +145,31 @@ pub fn compose_in_warp(block: Block<32>, maps: &[[u16; 2]], out: Out<[u16; 2]>) 
     let total = block.warp().reduce(maps[block.thread()], compose_short);
     out.for_each(|(_, out)| *out = total);
 }
+
+/// Walks from `start` in steps of `stride`, and folds each element with the one after it.
+#[inline(always)]
+pub fn fold_column(values: &[u32], start: usize, stride: usize, count: usize) -> u32 {
+    (0..count).fold(0u32, |sum, k| {
+        let at = start + k * stride;
+        sum.wrapping_mul(values[at]) ^ values[at + 1]
+    })
+}
+
+#[kernel]
+pub fn columns(values: &[u32], stride: usize, count: usize, out: Out<u32>) {
+    out.for_each(|(i, out)| *out = fold_column(values, i, stride, count));
+}
+
+/// Writes each element twice, the second time only on some paths.
+#[kernel]
+pub fn first_above(values: &[u32], limits: &[u32], found: Out<u32>) {
+    for (i, found) in found {
+        let limit = limits[i];
+        *found = u32::MAX;
+        for (k, &value) in values.iter().enumerate().rev() {
+            if value > limit {
+                *found = k as u32;
+            }
+        }
+    }
+}

@@ -31,3 +31,16 @@ pub fn sum_of_seven(values: &[u32], sums: Out<u32>) {
         *sum = (0..7).map(|k| values[8 * i + k]).sum(); // seven
     }
 }
+
+/// The checks of signed sums of loaded numbers move behind the loop too.
+#[kernel]
+pub fn sums_around(image: In2<u32>, centres: &[[i32; 2]], offsets: &[[i32; 2]], sums: Out<u32>) {
+    for (i, sum) in sums {
+        let ([y, x], mut total) = (centres[i], 0u32);
+        for [dy, dx] in offsets {
+            let (row, col) = (y.wrapping_add(*dy) as usize, x.wrapping_add(*dx) as usize);
+            total = total.wrapping_add(image.at(row, col)); // around
+        }
+        *sum = total;
+    }
+}

@@ -35,7 +35,7 @@ pub fn shape(condition: Value, outcome: bool) -> Shape {
     if is_and == outcome { Shape::All(parts) } else { Shape::Any(parts) }
 }
 
-fn negated(predicate: Predicate) -> Predicate {
+pub fn negated(predicate: Predicate) -> Predicate {
     use Predicate::*;
     let pairs = [
         (LLVMIntEQ, LLVMIntNE),

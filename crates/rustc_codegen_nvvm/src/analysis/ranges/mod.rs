@@ -26,7 +26,7 @@ use super::control_flow::{ControlFlow, Loop};
 use super::polynomial::{Polynomial, Var};
 use crate::ir::{Block, Value};
 
-pub use conditions::{Shape, ascending, shape};
+pub use conditions::{Shape, ascending, negated, shape};
 pub use symbols::{SYMBOL_LIMIT, Symbol};
 
 /// A precondition with at least this constant only asks that values fit in their type.

@@ -3,12 +3,12 @@
 //! An access has room for that constant, so a row of a stencil then needs only one address. LLVM
 //! looks for such pairs too late, when it has forgotten that the indices cannot overflow.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
+use crate::analysis::addresses::Terms;
 use crate::analysis::control_flow::ControlFlow;
-use crate::analysis::polynomial::{Polynomial, Var};
 use crate::diagnostic::Outcome;
-use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Opcode, Value};
 use crate::passes::llvm_passes::simplify_for;
 use crate::unit::Unit;
 
@@ -60,64 +60,5 @@ fn keep_index_narrow(access: Value) {
             }
         }
         address = address.operand(0);
-    }
-}
-
-/// Writes addresses as polynomials that equal them modulo 2^64. A variable stands for the signed
-/// value of an integer.
-#[derive(Default)]
-struct Terms {
-    leaves: HashMap<Value, Var>,
-    known: HashMap<Value, Polynomial>,
-}
-
-impl Terms {
-    fn leaf(&mut self, value: Value) -> Var {
-        let next = Var::Atom(self.leaves.len() as u32);
-        *self.leaves.entry(value).or_insert(next)
-    }
-
-    /// A base, and the bytes from there.
-    fn address(&mut self, mut pointer: Value, module: &Module) -> Option<(Value, Polynomial)> {
-        let mut sum = Polynomial::default();
-        while let Some((index, stride)) = pointer.as_indexing(module) {
-            (index.ty() == Type::int(64)).then_some(())?;
-            sum = sum + &self.integer(index) * &i128::from(stride).into();
-            pointer = pointer.operand(0);
-        }
-        (sum.is_small() && sum.as_constant().is_none() && !pointer.is_alloca())
-            .then_some((pointer, sum))
-    }
-
-    fn integer(&mut self, value: Value) -> Polynomial {
-        if !self.known.contains_key(&value) {
-            let sum = self.operation(value).filter(Polynomial::is_small);
-            let sum = sum.unwrap_or_else(|| self.leaf(value).into());
-            self.known.insert(value, sum);
-        }
-        self.known[&value].clone()
-    }
-
-    fn operation(&mut self, value: Value) -> Option<Polynomial> {
-        use Opcode::*;
-        let bits = value.ty().int_bits()?;
-        if let Some(constant) = value.as_u64() {
-            return Some((i128::from(constant) << (128 - bits) >> (128 - bits)).into());
-        }
-        // An address that is accessed is not poison, so no operation on the way has overflowed.
-        let is_exact = || bits == 64 || value.has_no_signed_wrap();
-        let mut operand = |index| self.integer(value.operand(index));
-        Some(match value.opcode().filter(|_| value.is_instruction())? {
-            LLVMSExt => operand(0),
-            LLVMZExt if value.is_non_negative() => operand(0),
-            LLVMOr if value.is_disjoint() => operand(0) + operand(1),
-            LLVMAdd if is_exact() => operand(0) + operand(1),
-            LLVMSub if is_exact() => operand(0) - operand(1),
-            LLVMMul if is_exact() => &operand(0) * &operand(1),
-            LLVMShl if is_exact() => {
-                &operand(0) * &(1 << value.operand(1).as_u64().filter(|&by| by < 64)?).into()
-            }
-            _ => return None,
-        })
     }
 }

@@ -6,6 +6,7 @@
 
 mod aggregate_copies;
 mod line_numbers;
+mod loop_branches;
 mod saturating_casts;
 mod signed_indices;
 mod variable_strides;
@@ -29,6 +30,7 @@ pub const PASSES: &[Pass] = passes![
     widened_loads::run,
     remarks::narrow_accesses,
     variable_strides::run,
+    loop_branches::run,
     // The next two look at the real constants of comparisons.
     zero_comparisons::restore,
     nan_limits::run,

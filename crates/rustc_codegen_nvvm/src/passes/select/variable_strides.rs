@@ -1,54 +1,152 @@
-//! Keeps an index in 32 bits where a loop steps it by a variable, as in a walk down a column.
+//! Steps a pointer where a loop steps an index by a variable, as in a walk down a column.
 //!
-//! One `mad.wide` then gives each address. Loop strength reduction would keep a 64-bit offset for
-//! each copy of the unrolled body, and add it in two instructions.
+//! Each address is then one `mad.wide` of the address before. Loop strength reduction would keep a
+//! 64-bit offset for each copy of the unrolled body, and add it in two instructions.
 
+use std::collections::BTreeMap;
+
+use crate::analysis::addresses::Terms;
 use crate::analysis::control_flow::{ControlFlow, Loop};
+use crate::analysis::effects::is_speculatable;
+use crate::analysis::polynomial::{Polynomial, Var};
 use crate::diagnostic::Outcome;
-use crate::ir::{Block, Builder, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
 use crate::unit::Unit;
 
 pub fn run(unit: &mut Unit) -> Outcome {
+    if !unit.options.optimize {
+        return Ok(());
+    }
+    // LLVM follows only a few steps of a pointer to see that its memory is read-only.
+    unit.run("function(nvptx-tag-invariant-loads)");
     for function in unit.module.defined_functions() {
         let flow = ControlFlow::new(function);
         for found in flow.innermost_loops() {
-            let Some(before) = flow.immediate_dominator(found.header) else { continue };
-            let blocks = flow.order.iter().filter(|block| found.blocks.contains(block));
-            for product in blocks.flat_map(|block| block.instructions()) {
-                let is_stride = |it: &Value| !it.is_constant() && is_invariant(*it, &found);
-                if product.is(Opcode::LLVMMul)
-                    && product.ty() == Type::int(32)
-                    && product.operands().iter().any(is_stride)
-                {
-                    product.allow_wrap();
-                    let rows = product.users().into_iter().flat_map(Value::users);
-                    for row in rows.filter(|it| it.is(Opcode::LLVMGetElementPtr)) {
-                        add_column_first(row, &found, before);
-                    }
-                }
+            if let ([latch], [a, b]) = (&found.latches[..], flow.predecessors(found.header)) {
+                let before = if a == latch { *b } else { *a };
+                Walker { found: &found, before, latch: *latch }.rewrite(&flow, &unit.module);
             }
         }
     }
+    // The old addresses would each get an induction variable.
+    unit.run("function(dce)");
     Ok(())
 }
 
-fn is_invariant(value: Value, found: &Loop) -> bool {
-    !value.is_instruction() || !found.blocks.contains(&value.block())
+/// The accesses of an iteration that lie a constant number of strides apart.
+struct Walk {
+    stride: Value,
+    /// How far they all move in an iteration, as a multiple of the stride.
+    step: i128,
+    /// Each access, with its multiple of the stride and its constant offset.
+    accesses: Vec<(Value, i128, i128)>,
 }
 
-/// Makes `(base + row) + column` into `(base + column) + row`, with the first sum in `before`.
-fn add_column_first(row: Value, found: &Loop, before: Block) {
-    let base = row.operand(0);
-    for element in row.users().into_iter().filter(|it| it.is(Opcode::LLVMGetElementPtr)) {
-        let is_fixed = element.operands()[1..].iter().all(|&it| is_invariant(it, found));
-        let is_inside = !is_invariant(element, found);
-        if is_invariant(base, found) && is_inside && is_fixed && !element.has_constant_offset() {
-            let column = Builder::before(before.terminator()).copy(element);
-            let address = Builder::before(element).copy(row);
-            column.set_operand(0, base);
-            address.set_operand(0, column);
-            [column, address].into_iter().for_each(Value::drop_in_bounds);
-            element.replace_uses_with(address);
+struct Walker<'a> {
+    found: &'a Loop,
+    before: Block,
+    latch: Block,
+}
+
+impl Walker<'_> {
+    fn is_inside(&self, value: Value) -> bool {
+        value.is_instruction() && self.found.blocks.contains(&value.block())
+    }
+
+    fn rewrite(&self, flow: &ControlFlow, module: &Module) {
+        let mut terms = Terms::default();
+        let blocks = flow.order.iter().filter(|block| self.found.blocks.contains(block));
+        let body = Vec::from_iter(blocks.flat_map(|block| block.instructions()));
+        for outside in body.iter().flat_map(|it| it.operands()).filter(|&it| !self.is_inside(it)) {
+            let is_product = outside.is_instruction() && outside.is(Opcode::LLVMMul);
+            if is_product && !outside.operand(1).is_constant() {
+                terms.keep_whole(outside);
+            }
         }
+        let mut walks: BTreeMap<_, Walk> = BTreeMap::new();
+        // An address is only known not to overflow in an iteration that accesses it.
+        for access in body.into_iter().filter(|it| flow.dominates(it.block(), self.latch)) {
+            let address = access.as_access().and_then(|(_, it)| terms.address(it, module));
+            let Some((base, sum)) = address.filter(|(base, _)| !self.is_inside(*base)) else {
+                continue;
+            };
+            let Some((variable, step)) = self.step_of(&sum, &mut terms) else { continue };
+            let (strides, bytes) = (sum.coefficient(&[variable]), sum.coefficient(&[]));
+            let rest = sum - &Polynomial::from(variable) * &strides.into() - bytes;
+            let walk = Walk { stride: terms.value_of(variable), step, accesses: Vec::new() };
+            let walk = walks.entry((terms.leaf(base), rest)).or_insert(walk);
+            walk.accesses.push((access, strides, bytes));
+        }
+        for walk in walks.into_values() {
+            self.step_pointer(&walk);
+        }
+    }
+
+    /// What an iteration adds to `sum`, if that is a multiple of one variable from outside.
+    fn step_of(&self, sum: &Polynomial, terms: &mut Terms) -> Option<(Var, i128)> {
+        let mut counters = Vec::from_iter(sum.variables());
+        counters.retain(|&it| self.is_inside(terms.value_of(it)));
+        counters.sort();
+        counters.dedup();
+        let mut next = sum.clone();
+        for counter in counters {
+            let phi = terms.value_of(counter);
+            (phi.is(Opcode::LLVMPHI) && phi.block() == self.found.header).then_some(())?;
+            let step = (terms.integer(phi.incoming_from(self.latch)?) - counter).as_constant()?;
+            next = next.substitute(counter, &(Polynomial::from(counter) + step))?;
+        }
+        let difference = Some(next - sum.clone()).filter(Polynomial::is_small)?;
+        let [(monomial, step)] = Vec::from_iter(difference.terms())[..] else { return None };
+        let [variable] = monomial[..] else { return None };
+        let stride = terms.value_of(variable);
+        (!self.is_inside(stride) && matches!(stride.ty().int_bits(), Some(32 | 64)))
+            .then_some((variable, step))
+    }
+
+    fn step_pointer(&self, walk: &Walk) -> Option<()> {
+        let (first, first_strides, first_bytes) = walk.accesses[0];
+        let start = self.at_start(first.as_access()?.1, 0)?;
+        let phi = Builder::before(self.found.header.first()).phi(start.ty());
+        // Hidden, so that loop strength reduction sees no induction variable.
+        let (top, ty) = (Builder::before(self.found.header.after_phis()), walk.stride.ty());
+        let long = Type::int(64);
+        let stride = match ty == long {
+            true => top.pure_asm(ty, "mov.b64 $0, $1;", "=l,l", &[walk.stride]),
+            false => top.pure_asm(ty, "mov.b32 $0, $1;", "=r,r", &[walk.stride]),
+        };
+        let (mut pointer, mut at) = (phi, first_strides);
+        let mut advance = |builder: &Builder, to: i128| {
+            if to != at {
+                let wide = builder.cast(Opcode::LLVMSExt, stride, long);
+                let bytes = builder.binary(Opcode::LLVMMul, wide, long.constant((to - at) as u64));
+                (pointer, at) = (builder.offset(pointer, bytes), to);
+            }
+            pointer
+        };
+        for &(access, strides, bytes) in &walk.accesses {
+            let builder = Builder::before(access);
+            let row = advance(&builder, strides);
+            access.set_address(builder.field(row, (bytes - first_bytes) as u64));
+        }
+        let next = advance(&Builder::before(self.latch.terminator()), first_strides + walk.step);
+        phi.add_incoming(start, self.before);
+        phi.add_incoming(next, self.latch);
+        Some(())
+    }
+
+    /// Computes before the loop what `value` is in the first iteration.
+    fn at_start(&self, value: Value, depth: u32) -> Option<Value> {
+        const MAX_DEPTH: u32 = 12;
+        if !self.is_inside(value) {
+            return Some(value);
+        } else if value.is(Opcode::LLVMPHI) {
+            return value.incoming_from(self.before).filter(|_| value.block() == self.found.header);
+        }
+        (depth < MAX_DEPTH && is_speculatable(value)).then_some(())?;
+        let operands = value.operands().into_iter().map(|it| self.at_start(it, depth + 1));
+        let operands: Vec<Value> = operands.collect::<Option<_>>()?;
+        let copy = Builder::before(self.before.terminator()).copy(value);
+        operands.into_iter().enumerate().for_each(|(index, it)| copy.set_operand(index, it));
+        Some(copy)
     }
 }

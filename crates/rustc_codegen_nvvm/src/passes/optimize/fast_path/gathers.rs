@@ -16,8 +16,8 @@ use crate::passes::inline::panic_messages::is_index_out_of_bounds;
 use crate::unit::Unit;
 
 pub struct Gathers {
-    /// Each load of an index, and the length that it must stay below.
-    loads: Vec<(Value, Value)>,
+    /// Each loaded index, the greatest that its type holds, and the length that it must stay below.
+    loads: Vec<(Value, u64, Value)>,
     exit: Block,
 }
 
@@ -36,15 +36,16 @@ impl Gathers {
             |value: Value| value.is_instruction() && found.blocks.contains(&value.block());
         let (mut gathers, mut all_preconditions) = (Vec::new(), preconditions.clone());
         for check in checks {
-            let (load, len) = check.as_index_and_len()?;
+            let (index, len) = check.as_index_and_len()?;
+            let is_signed = index.is(Opcode::LLVMSExt);
+            let load = if is_signed { index.operand(0) } else { index };
+            let greatest = u64::MAX.checked_shr(64u32.checked_sub(load.ty().int_bits()?)?)?;
             // A check that some iterations skip may be skipped because the index is a sentinel.
             let is_in_every_round = ranges.flow().dominates(check.block, found.latches[0]);
-            (load.is(Opcode::LLVMLoad) && is_inside(load) && !is_inside(len) && is_in_every_round)
-                .then_some(())?;
-            // Any number is a valid index, but a clamped tag would pass for another variant.
-            (is_bounds_check(check, unit) && !load.has_range()).then_some(())?;
+            (is_loaded(load, found) && !is_inside(len) && is_in_every_round).then_some(())?;
+            is_bounds_check(check, unit).then_some(())?;
             all_preconditions = all_preconditions.and(&ranges.prove_positive(len)?);
-            gathers.push((load, len));
+            gathers.push((load, greatest >> u32::from(is_signed), len));
         }
         *preconditions = all_preconditions;
         Some(Self { loads: gathers, exit })
@@ -65,10 +66,10 @@ impl Gathers {
             Builder::at_end(verdict).located_like(latch.terminator()),
         );
         let mut fails = Type::int(1).zero();
-        for (load, len) in self.loads {
+        for (load, greatest, len) in self.loads {
             let (load, ty) = (copy_of[&load], load.ty());
             let last = ahead.binary(Opcode::LLVMSub, len, len.ty().constant(1));
-            let greatest = ahead.cast(Opcode::LLVMZExt, ty.constant(u64::MAX), len.ty());
+            let greatest = len.ty().constant(greatest);
             let limit = ahead.cast(
                 Opcode::LLVMTrunc,
                 extreme("umin", [last, greatest], &ahead, module),
@@ -92,6 +93,26 @@ impl Gathers {
             phi.add_incoming(phi.incoming_from(before).expect("the loop's way in"), verdict);
         }
         verdict
+    }
+}
+
+/// Whether clamping `index` is the same as loading another number, so that nothing which the
+/// optimiser has concluded about it becomes false.
+fn is_loaded(index: Value, found: &Loop) -> bool {
+    if !index.is_instruction() || !found.blocks.contains(&index.block()) {
+        return false;
+    }
+    match index.opcode() {
+        // Any number is a valid index, but a clamped tag would pass for another variant.
+        Some(Opcode::LLVMLoad) => !index.has_range(),
+        Some(Opcode::LLVMAdd | Opcode::LLVMSub) => {
+            let is_free = |term: Value| is_loaded(term, found) && term.users() == [index];
+            !index.has_no_signed_wrap()
+                && !index.has_no_unsigned_wrap()
+                && index.operand(0) != index.operand(1)
+                && index.operands().into_iter().any(is_free)
+        }
+        _ => false,
     }
 }
 
