@@ -8,6 +8,7 @@
 #![allow(clippy::needless_range_loop, reason = "a first draft indexes")]
 
 pub mod compute;
+pub mod held_out;
 pub mod matmul;
 pub mod memory;
 pub mod polybench;

@@ -5,6 +5,7 @@ mod pair;
 
 mod chart;
 mod compute;
+mod held_out;
 mod memory;
 mod polybench;
 #[cfg(test)]
@@ -27,6 +28,7 @@ use crate::pair::{Bench, Twin};
 const PTX: &str = test_support::ptx!("twins");
 const CUDA: &[&str] = &[
     include_str!("../../../cuda/twins/compute.cu"),
+    include_str!("../../../cuda/twins/held_out.cu"),
     include_str!("../../../cuda/twins/matmul.cu"),
     include_str!("../../../cuda/twins/memory.cu"),
     include_str!("../../../cuda/twins/polybench.cu"),
@@ -36,7 +38,8 @@ const CUDA: &[&str] = &[
 ];
 
 fn twins() -> Vec<Twin> {
-    [memory::TWINS, compute::TWINS, rodinia::TWINS, polybench::TWINS, robotics::TWINS].concat()
+    let tuned = [memory::TWINS, compute::TWINS, rodinia::TWINS, polybench::TWINS, robotics::TWINS];
+    [&tuned.concat(), held_out::TWINS].concat()
 }
 
 /// Time Rust kernels beside their twins in CUDA C++
