@@ -29,6 +29,8 @@ fn the_unchecked_entries_have_the_faster_code() {
         ("around", "+16]", "membar"),
         ("every_pair", "ld.global.nc.v4.b32", ".local"),
         ("columns", "begin inline asm", "membar"),
+        ("ranges", "+16]", "membar"),
+        ("probe", "rem.u32", "rem.u64"),
         ("sums_of_squares", "shfl.sync.bfly", "shfl.sync.idx"),
     ] {
         let ptx = unchecked(kernel);
@@ -202,6 +204,37 @@ fn an_element_that_is_written_often_keeps_the_last_value() {
         let mut found = gpu.upload(&[77; 4])?;
         gpu.launch(first_above(&values, &limits, &mut found))?;
         assert_eq!(found.to_vec()?, [0, 2, 4, u32::MAX]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_range_from_an_index_keeps_its_ends_and_its_checks() {
+    on_each_build(|gpu| {
+        let values = Random::new(7).vec(44, |random| random.u32(..));
+        let (on_device, mut out) = (gpu.upload(&values)?, gpu.zeros(40)?);
+        for end in [0, 1, 2, 17, 45] {
+            gpu.launch(ranges(&on_device, end, &mut out))?;
+            assert_eq!(
+                out.to_vec()?,
+                Vec::from_iter((0..40).map(|i| fold_ranges(&values, i, end)))
+            );
+        }
+        gpu.launch(ranges(&on_device, 46, &mut out))?;
+        assert_caught(gpu.synchronize(), "behind");
+        gpu.launch(ranges(on_device.slice(..43), 0, &mut out))?;
+        assert_caught(gpu.synchronize(), "window");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_remainder_takes_all_32_bits_of_a_key() {
+    on_each_build(|gpu| {
+        let (table, keys) = ([1, 0, 1, 1, 0, 1, 1], [0, 2, 5, 1 << 31, u32::MAX]);
+        let mut slots = gpu.zeros(5)?;
+        gpu.launch(probe(&gpu.upload(&table)?, &gpu.upload(&keys)?, &mut slots))?;
+        assert_eq!(slots.to_vec()?, [1, 4, 1, 4, 4]);
         Ok(())
     });
 }

@@ -38,6 +38,13 @@ pub unsafe fn take<const THREADS: usize, T>(
     (input, tile): (&[T], usize),
     (states, stride): (*mut u32, usize),
 ) -> Ticket {
+    let (ticket, last) = (shared_array![u32; 1], thread::grid_dim_x() as usize - 1);
+    // First, or it would wait behind the prefetches.
+    let mut taken = 0;
+    if block.thread() == 0 && last != 0 {
+        // SAFETY: the caller's promise.
+        taken = unsafe { AtomicU32::from_ptr(states.add(last * stride)) }.fetch_add(1, Relaxed);
+    }
     // Some block is about to get the tile with this block's index, so prefetch it without waiting
     // for the ticket.
     let (start, bytes) = (block.index() * tile * size_of::<T>(), tile * size_of::<T>());
@@ -48,13 +55,9 @@ pub unsafe fn take<const THREADS: usize, T>(
             prefetch(input.as_ptr().cast::<u8>().wrapping_add(start + offset));
         }
     }
-    let (ticket, last) = (shared_array![u32; 1], thread::grid_dim_x() as usize - 1);
-    // SAFETY: the caller's promise; a barrier separates the write of the ticket from its reads.
-    unsafe {
-        if block.thread() == 0 {
-            let take = || AtomicU32::from_ptr(states.add(last * stride)).fetch_add(1, Relaxed);
-            ticket.write(if last == 0 { 0 } else { take() });
-        }
+    if block.thread() == 0 {
+        // SAFETY: a barrier separates this write from the reads.
+        unsafe { ticket.write(taken) };
     }
     block.sync();
     Ticket(ticket)

@@ -173,3 +173,36 @@ pub fn first_above(values: &[u32], limits: &[u32], found: Out<u32>) {
         }
     }
 }
+
+/// Loops whose trip counts are hidden in an inclusive range, a window and a start of `i + 1`.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)] // The ranges are what is tested.
+pub fn fold_ranges(values: &[u32], i: usize, end: usize) -> u32 {
+    let mut sum = 0u32;
+    for row in -1isize..=1 {
+        for k in i + 1..i + 4 {
+            sum = sum.rotate_left(1) ^ values[k + 1] ^ values[k - 1] ^ row as u32; // window
+        }
+    }
+    for k in i + 1..end {
+        sum = sum.rotate_left(1) ^ values[k - 1]; // behind
+    }
+    sum
+}
+
+#[kernel]
+pub fn ranges(values: &[u32], end: usize, out: Out<u32>) {
+    out.for_each(|(i, out)| *out = fold_ranges(values, i, end));
+}
+
+/// The first slot from each key's own that holds a zero.
+#[kernel]
+pub fn probe(table: &[u32], keys: &[u32], slots: Out<u32>) {
+    for (i, found) in slots {
+        let mut slot = keys[i] as usize % table.len();
+        while table[slot] != 0 {
+            slot = (slot + 1) % table.len();
+        }
+        *found = slot as u32;
+    }
+}

@@ -44,6 +44,9 @@ impl Ranges {
     pub(super) fn induction_variable(&mut self, phi: Value) -> Option<Claim> {
         let simple = self.simple_loop(phi.block())?;
         let (start, next) = simple.start_and_next(phi)?;
+        if next != phi && next.is(Opcode::LLVMPHI) && next.block() == phi.block() {
+            return self.one_behind(next, start, simple.counter);
+        }
         let (step, sign) = match (next.opcode()?, &next.operands()[..]) {
             (Opcode::LLVMAdd, &[a, b]) if a == phi || b == phi => (if a == phi { b } else { a }, 1),
             (Opcode::LLVMSub, &[a, b]) if a == phi => (b, -1),
@@ -55,6 +58,16 @@ impl Ranges {
             self.expression(start)
                 .with(&self.expression(step), |start, step| start + &step * &per_round),
         )
+    }
+
+    /// The value that `leader` had an iteration ago, if `start` continues that sequence backwards.
+    /// LLVM makes such a variable for a loop from `i + 1`.
+    fn one_behind(&mut self, leader: Value, start: Value, counter: Var) -> Option<Claim> {
+        let (leader, start) = (self.expression(leader), self.expression(start));
+        (leader.polynomial.last_atom() == Some(counter)).then_some(())?;
+        let polynomial = leader.polynomial.substitute(counter, &(Polynomial::from(counter) - 1))?;
+        (polynomial.substitute(counter, &0.into())? == start.polynomial).then_some(())?;
+        Some(Claim { polynomial, ..leader }.assuming(&start.preconditions))
     }
 
     /// The start of a pointer that moves by a constant in every iteration, and how far it has come.

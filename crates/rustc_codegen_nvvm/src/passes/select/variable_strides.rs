@@ -13,6 +13,9 @@ use crate::diagnostic::Outcome;
 use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
 use crate::unit::Unit;
 
+/// A sum of three still fits the constant of a `mul.wide.s32`.
+const MAX_MULTIPLE: i128 = 1 << 29;
+
 pub fn run(unit: &mut Unit) -> Outcome {
     if !unit.options.optimize {
         return Ok(());
@@ -105,20 +108,20 @@ impl Walker<'_> {
 
     fn step_pointer(&self, walk: &Walk) -> Option<()> {
         let (first, first_strides, first_bytes) = walk.accesses[0];
+        let mut multiples = walk.accesses.iter().map(|it| it.1).chain([walk.step]);
+        multiples.all(|it| it.abs() < MAX_MULTIPLE).then_some(())?;
         let start = self.at_start(first.as_access()?.1, 0)?;
         let phi = Builder::before(self.found.header.first()).phi(start.ty());
-        // Hidden, so that loop strength reduction sees no induction variable.
-        let (top, ty) = (Builder::before(self.found.header.after_phis()), walk.stride.ty());
-        let long = Type::int(64);
-        let stride = match ty == long {
-            true => top.pure_asm(ty, "mov.b64 $0, $1;", "=l,l", &[walk.stride]),
-            false => top.pure_asm(ty, "mov.b32 $0, $1;", "=r,r", &[walk.stride]),
+        let (multiply, constraints) = match walk.stride.ty().int_bits() {
+            Some(32) => ("mul.wide.s32", "=l,r"),
+            _ => ("mul.lo.s64", "=l,l"),
         };
         let (mut pointer, mut at) = (phi, first_strides);
         let mut advance = |builder: &Builder, to: i128| {
             if to != at {
-                let wide = builder.cast(Opcode::LLVMSExt, stride, long);
-                let bytes = builder.binary(Opcode::LLVMMul, wide, long.constant((to - at) as u64));
+                // As assembly, so that loop strength reduction sees no induction variable.
+                let text = format!("{multiply} $0, $1, {};", to - at);
+                let bytes = builder.pure_asm(Type::int(64), &text, constraints, &[walk.stride]);
                 (pointer, at) = (builder.offset(pointer, bytes), to);
             }
             pointer

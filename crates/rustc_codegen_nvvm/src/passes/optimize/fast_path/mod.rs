@@ -9,10 +9,10 @@ pub mod checks;
 mod entry_check;
 mod gathers;
 mod host_check;
-mod inclusive_ranges;
 pub mod kernel_version;
 mod loop_version;
 mod narrowing;
+mod trip_counts;
 
 use crate::diagnostic::{Diagnostic, Outcome};
 use crate::ir::{Place, Value};
@@ -31,7 +31,7 @@ pub fn for_kernels(unit: &mut Unit) -> Outcome {
         let simplify = simplify_for(kernel);
         kernel
             .run_portable(&format!("loop-mssa(loop-rotate,licm<no-allowspeculation>),{simplify}"));
-        if inclusive_ranges::simplify(kernel) {
+        if trip_counts::reveal(kernel) {
             kernel.run_portable(&simplify);
         }
         kernel.run_portable(&format!("loop(loop-deletion,loop-unroll-full),{simplify}"));

@@ -56,7 +56,15 @@ pub fn find(ranges: &mut Ranges, preconditions: &mut Preconditions) -> Narrow {
             {
                 continue;
             }
-            let Some((proof, is_natural)) = ranges.prove_narrow(value) else { continue };
+            let Some((proof, is_natural)) = ranges.prove_narrow(value) else {
+                // It may still fit 32 unsigned bits, which is enough for a division.
+                let is_choice = value.is(Opcode::LLVMPHI) && !ranges.is_invariant(value);
+                let is_divided = || value.users().into_iter().any(is_division);
+                stack.extend(
+                    (is_choice && is_divided()).then(|| value.operands()).into_iter().flatten(),
+                );
+                continue;
+            };
             if opcode == Opcode::LLVMGetElementPtr
                 || proof.small.is_subset(&preconditions.small)
                 || is_compared_with_loaded_index(value)
@@ -80,6 +88,10 @@ fn is_compared_with_loaded_index(value: Value) -> bool {
     })
 }
 
+fn is_division(value: Value) -> bool {
+    value.is(Opcode::LLVMUDiv) || value.is(Opcode::LLVMURem)
+}
+
 fn is_extended_word(value: Value) -> bool {
     value.is(Opcode::LLVMZExt) && value.operand(0).ty().int_bits().is_some_and(|bits| bits <= 32)
 }
@@ -99,7 +111,8 @@ impl Narrow {
 
     /// Whether its high half is zero.
     fn is_word(&self, value: Value) -> bool {
-        self.sign_of(value) == Some(true) || is_extended_word(value)
+        let is_word = |value| self.sign_of(value) == Some(true) || is_extended_word(value);
+        is_word(value) || value.is(Opcode::LLVMPHI) && value.operands().into_iter().all(is_word)
     }
 
     /// Whether a comparison of 64-bit values gives the same on their low halves.
