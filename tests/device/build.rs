@@ -9,6 +9,7 @@ use cuda_builder::{CudaBuilder, MathLibrary, PanicReports, tooling};
 /// The workarounds that a case's `needs` names.
 const WORKAROUNDS: &[&str] = &[
     "absolute_values",
+    "bool_loads",
     "chosen_nans",
     "copies_between_spaces",
     "crc_tables",

@@ -167,6 +167,14 @@ impl Builder {
         Value(llvm!(core::LLVMBuildInsertElement(self.0, vector.0, value.0, index.0, UNNAMED)))
     }
 
+    pub fn extract_value(&self, aggregate: Value, index: u32) -> Value {
+        Value(llvm!(core::LLVMBuildExtractValue(self.0, aggregate.0, index, UNNAMED)))
+    }
+
+    pub fn insert_value(&self, aggregate: Value, index: u32, value: Value) -> Value {
+        Value(llvm!(core::LLVMBuildInsertValue(self.0, aggregate.0, value.0, index, UNNAMED)))
+    }
+
     pub fn select(&self, condition: Value, if_true: Value, if_false: Value) -> Value {
         Value(llvm!(core::LLVMBuildSelect(self.0, condition.0, if_true.0, if_false.0, UNNAMED)))
     }

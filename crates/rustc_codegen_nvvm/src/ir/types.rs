@@ -93,6 +93,12 @@ impl Type {
             .then(|| llvm!(core::LLVMGetIntTypeWidth(self.0)))
     }
 
+    /// The number of fields, if this is a struct.
+    pub fn field_count(self) -> Option<u32> {
+        (self.kind() == LLVMTypeKind::LLVMStructTypeKind)
+            .then(|| llvm!(core::LLVMCountStructElementTypes(self.0)))
+    }
+
     /// The element type of a vector, or else the type itself.
     pub fn lane(self) -> Self {
         match llvm!(core::LLVMGetTypeKind(self.0)) {

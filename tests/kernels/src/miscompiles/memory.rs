@@ -37,12 +37,33 @@ cases! {
         })
     }
 
+    #[needs(bool_loads)]
+    fn flags_from_two_calls(x: u64, y: u64) -> u64 {
+        let (first, second) = (has_bit(x, y), has_bit(y, x));
+        (x.rotate_left(32) ^ u64::from(first)).wrapping_mul(y | 1).rotate_left(32) ^ u64::from(second)
+    }
+
+    fn options_from_two_calls(x: u64, y: u64) -> (u64, bool, u64, bool) {
+        let ((a, first), (b, second)) = (carried_sum(x, y), carried_sum(y, y));
+        (a, first, b, second)
+    }
+
     #[needs(subword_atomics)]
     fn swap_of_a_static_byte(x: u16) -> (bool, u16) {
         static FLAG: AtomicBool = AtomicBool::new(false);
         static SHORTS: [AtomicU16; 3] = [const { AtomicU16::new(0) }; 3];
         (FLAG.swap(false, Relaxed), SHORTS[usize::from(x % 3)].fetch_min(x, Relaxed))
     }
+}
+
+#[inline(never)]
+fn has_bit(bits: u64, index: u64) -> bool {
+    bits >> (index % 64) & 1 == 1
+}
+
+#[inline(never)]
+fn carried_sum(x: u64, y: u64) -> (u64, bool) {
+    x.overflowing_add(y)
 }
 
 #[inline(never)]

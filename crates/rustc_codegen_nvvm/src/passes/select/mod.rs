@@ -44,6 +44,8 @@ pub const PASSES: &[Pass] = passes![
     copies_between_spaces::run,
     pointer_merges::run,
     return_registers::run,
+    // After the last pass that makes such loads.
+    bool_loads::run,
     // Last, since errors need the whole chain of inlined calls.
     line_numbers::run,
 ];

@@ -4,6 +4,7 @@
 //! code that goes wrong without the workaround, so an upgrade shows which can be deleted.
 
 pub mod absolute_values;
+pub mod bool_loads;
 pub mod chosen_nans;
 pub mod constant_offsets;
 pub mod copies_between_spaces;

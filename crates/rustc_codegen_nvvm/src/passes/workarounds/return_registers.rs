@@ -19,16 +19,26 @@ pub fn run(unit: &mut Unit) -> Outcome {
     let calls = functions.map(Value::calls).filter(|calls| calls.len() > 1).flatten();
     let mut slots = HashMap::new();
     for call in calls.filter(|call| call.is_used()) {
-        let (caller, ty, users) = (call.function(), call.ty(), call.users());
-        let slot = *slots
-            .entry((caller, ty))
-            .or_insert_with(|| Builder::before(caller.blocks()[0].first()).alloca(ty, 16));
-        let builder = Builder::after(call).located_like(call);
-        // LLVM drops `volatile` from an access that it knows to be local.
-        let hidden = builder.asm(Type::pointer(), "mov.b64 $0, $1;", "=l,l", &[slot]);
-        let (store, load) = (builder.store(call, hidden), builder.load(ty, hidden));
-        [store, load].into_iter().for_each(Value::set_volatile);
-        users.into_iter().for_each(|user| user.replace_operand(call, load));
+        let (users, builder) = (call.users(), Builder::after(call).located_like(call));
+        let mut through_stack = |value: Value| {
+            let (caller, ty) = (call.function(), value.ty());
+            let slot = *slots
+                .entry((caller, ty))
+                .or_insert_with(|| Builder::before(caller.blocks()[0].first()).alloca(ty, 16));
+            // LLVM drops `volatile` from an access that it knows to be local.
+            let hidden = builder.asm(Type::pointer(), "mov.b64 $0, $1;", "=l,l", &[slot]);
+            let (store, load) = (builder.store(value, hidden), builder.load(ty, hidden));
+            [store, load].into_iter().for_each(Value::set_volatile);
+            load
+        };
+        // Field by field, so that `bool_loads` finds each flag.
+        let result = match call.ty().field_count() {
+            None => through_stack(call),
+            Some(count) => (0..count).fold(call.ty().undefined(), |all, index| {
+                builder.insert_value(all, index, through_stack(builder.extract_value(call, index)))
+            }),
+        };
+        users.into_iter().for_each(|user| user.replace_operand(call, result));
     }
     Ok(())
 }
