@@ -43,9 +43,9 @@ cases! {
         (x.rotate_left(32) ^ u64::from(first)).wrapping_mul(y | 1).rotate_left(32) ^ u64::from(second)
     }
 
-    fn options_from_two_calls(x: u64, y: u64) -> (u64, bool, u64, bool) {
+    fn carries_from_two_calls(x: u64, y: u64) -> [u64; 4] {
         let ((a, first), (b, second)) = (carried_sum(x, y), carried_sum(y, y));
-        (a, first, b, second)
+        [a, first.into(), b, second.into()]
     }
 
     #[needs(subword_atomics)]
