@@ -9,7 +9,6 @@ use cuda_builder::{CudaBuilder, MathLibrary, PanicReports, tooling};
 /// The workarounds that a case's `needs` names.
 const WORKAROUNDS: &[&str] = &[
     "absolute_values",
-    "bool_loads",
     "chosen_nans",
     "copies_between_spaces",
     "crc_tables",
@@ -111,6 +110,9 @@ fn miscompiles() -> Vec<CudaBuilder> {
         let without = tooling::skip_passes(builder("miscompiles"), WORKAROUNDS);
         builders.push(named(&format!("miscompiles_{name}"), builder("miscompiles")));
         builders.push(named(&format!("miscompiles_{name}_without"), without));
+        // Its case needs the loads that `return_registers` makes.
+        let with_bits = || tooling::skip_passes(builder("miscompiles"), &["bool_loads"]);
+        builders.extend((name == "default").then(|| named("miscompiles_bit_loads", with_bits())));
         builders
             .extend(release.then(|| named(&format!("exhaustive_{name}"), builder("exhaustive"))));
     }

@@ -100,6 +100,13 @@ fn each_workaround_is_needed() {
     assert!(passing.is_empty(), "these pass without their workaround: {passing:?}");
 }
 
+/// If this fails after an upgrade of LLVM, `bool_loads` may no longer be needed.
+#[test]
+fn a_load_of_one_bit_passes_a_store() {
+    let case = cases().find(|it| it.name == "flags_from_two_calls").unwrap();
+    assert!(difference(&Gpu::load(ptx!("miscompiles_bit_loads")), case).is_some());
+}
+
 fn call_results_are_right(ptx: &'static str) -> bool {
     let (gpu, rows) = (Gpu::load(ptx), poisoned::<[u64; 15]>(256));
     run!(gpu, "results_of_earlier_calls", 1, 256; rows.as_device_ptr(), rows.len()).unwrap();

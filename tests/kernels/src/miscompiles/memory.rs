@@ -37,7 +37,6 @@ cases! {
         })
     }
 
-    #[needs(bool_loads)]
     fn flags_from_two_calls(x: u64, y: u64) -> u64 {
         let (first, second) = (has_bit(x, y), has_bit(y, x));
         (x.rotate_left(32) ^ u64::from(first)).wrapping_mul(y | 1).rotate_left(32) ^ u64::from(second)

@@ -111,8 +111,7 @@ impl Narrow {
 
     /// Whether its high half is zero.
     fn is_word(&self, value: Value) -> bool {
-        let is_word = |value| self.sign_of(value) == Some(true) || is_extended_word(value);
-        is_word(value) || value.is(Opcode::LLVMPHI) && value.operands().into_iter().all(is_word)
+        self.sign_of(value) == Some(true) || is_extended_word(value)
     }
 
     /// Whether a comparison of 64-bit values gives the same on their low halves.
@@ -128,7 +127,11 @@ impl Narrow {
     fn operation_for(&self, value: Value) -> Option<(Opcode, bool)> {
         use Opcode::*;
         if let Some(opcode @ (LLVMUDiv | LLVMURem)) = value.opcode() {
-            return value.operands().iter().all(|&it| self.is_word(it)).then_some((opcode, true));
+            let is_word = |&it: &Value| match it.is(LLVMPHI) && !self.is_word(it) {
+                true => it.operands().into_iter().all(|incoming| self.is_word(incoming)),
+                false => self.is_word(it),
+            };
+            return value.operands().iter().all(is_word).then_some((opcode, true));
         }
         let signs: Option<Vec<bool>> =
             value.operands().into_iter().map(|operand| self.sign_of(operand)).collect();
