@@ -19,6 +19,7 @@ const WORKAROUNDS: &[&str] = &[
     "narrow_negation",
     "return_registers",
     "sign_bits",
+    "signed_bytes",
     "subword_atomics",
     "truncated_indices",
     "truncating_stores",

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use rustc_codegen_nvvm::Options;
 
 use crate::passes::workarounds::{
-    absolute_values, high_halves, narrow_negation, truncating_stores,
+    absolute_values, high_halves, narrow_negation, signed_bytes, truncating_stores,
 };
 
 /// Gives what replaces one line of LLVM's PTX, if anything does.
@@ -20,6 +20,7 @@ pub const REWRITES: &[(&str, Rewrite)] = &[
     ("absolute_values", absolute_values::rewrite),
     ("high_halves", high_halves::rewrite),
     ("narrow_negation", narrow_negation::rewrite),
+    ("signed_bytes", signed_bytes::rewrite),
     ("truncating_stores", truncating_stores::rewrite),
     ("explicit_rounding", with_explicit_rounding),
 ];

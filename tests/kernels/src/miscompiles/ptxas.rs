@@ -14,6 +14,15 @@ cases! {
         (x.wrapping_abs().signum(), y.wrapping_abs().signum())
     }
 
+    /// The negation hides from LLVM that the second extension changes nothing.
+    #[needs_on_gpu(signed_bytes)]
+    #[at(-1, 0)]
+    fn byte_that_is_extended_twice(x: i8, y: u16) -> u16 {
+        let short = (-f64::from_bits(x as u64)).to_bits() as i8 as u16;
+        let (sum, carry) = short.overflowing_add(y);
+        sum.wrapping_add(carry.into())
+    }
+
     #[needs_on_gpu(truncating_stores)]
     fn low_bits_of_floats(x: u16, y: u16) -> (u16, u32) {
         let (single, double) = (f32::from(x) * 1.1, f64::from(y) * 1.1);

@@ -17,6 +17,7 @@ pub mod narrow_negation;
 pub mod pointer_merges;
 pub mod return_registers;
 pub mod sign_bits;
+pub mod signed_bytes;
 pub mod subword_atomics;
 pub mod truncated_indices;
 pub mod truncating_stores;
