@@ -19,7 +19,6 @@ const WORKAROUNDS: &[&str] = &[
     "narrow_negation",
     "return_registers",
     "sign_bits",
-    "signed_bytes",
     "subword_atomics",
     "truncated_indices",
     "truncating_stores",
@@ -111,9 +110,9 @@ fn miscompiles() -> Vec<CudaBuilder> {
         let without = tooling::skip_passes(builder("miscompiles"), WORKAROUNDS);
         builders.push(named(&format!("miscompiles_{name}"), builder("miscompiles")));
         builders.push(named(&format!("miscompiles_{name}_without"), without));
-        // Its case needs the loads that `return_registers` makes.
-        let with_bits = || tooling::skip_passes(builder("miscompiles"), &["bool_loads"]);
-        builders.extend((name == "default").then(|| named("miscompiles_bit_loads", with_bits())));
+        // These bugs need the code that other workarounds make.
+        let some = || tooling::skip_passes(builder("miscompiles"), &["bool_loads", "signed_bytes"]);
+        builders.extend((name == "default").then(|| named("miscompiles_with_some", some())));
         builders
             .extend(release.then(|| named(&format!("exhaustive_{name}"), builder("exhaustive"))));
     }

@@ -100,11 +100,17 @@ fn each_workaround_is_needed() {
     assert!(passing.is_empty(), "these pass without their workaround: {passing:?}");
 }
 
-/// If this fails after an upgrade of LLVM, `bool_loads` may no longer be needed.
+/// The same for the bugs that show only in the code of another workaround.
 #[test]
-fn a_load_of_one_bit_passes_a_store() {
-    let case = cases().find(|it| it.name == "flags_from_two_calls").unwrap();
-    assert!(difference(&Gpu::load(ptx!("miscompiles_bit_loads")), case).is_some());
+fn bool_loads_and_signed_bytes_are_needed() {
+    let gpu = Gpu::load(ptx!("miscompiles_with_some"));
+    let fails = |name| difference(&gpu, cases().find(|it| it.name == name).unwrap()).is_some();
+    assert!(fails("flags_from_two_calls"));
+    let is_optimised = std::env::var("WARPSMITH_JIT_OPT_LEVEL").ok().is_none_or(|it| it == "4");
+    if device().is_emulated() || device().compute_capability().unwrap() != (9, 0) || !is_optimised {
+        return skip("the other bug was seen in optimised machine code for sm_90");
+    }
+    assert!(fails("byte_that_is_extended_twice"));
 }
 
 fn call_results_are_right(ptx: &'static str) -> bool {

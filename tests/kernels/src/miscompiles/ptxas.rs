@@ -15,7 +15,6 @@ cases! {
     }
 
     /// The negation hides from LLVM that the second extension changes nothing.
-    #[needs_on_gpu(signed_bytes)]
     #[at(-1, 0)]
     fn byte_that_is_extended_twice(x: i8, y: u16) -> u16 {
         let short = (-f64::from_bits(x as u64)).to_bits() as i8 as u16;
