@@ -86,7 +86,7 @@ unsafe impl<T: Plain> Element for Cell<T> {
 /// Both pointers must be valid and aligned, and only the cell may be in use by other threads.
 #[crate::gpu_only]
 #[inline(always)]
-unsafe fn copy<T, const TO_CELL: bool>(to: *mut T, from: *const T) {
+pub(crate) unsafe fn copy<T, const TO_CELL: bool>(to: *mut T, from: *const T) {
     /// A larger value is copied in a loop.
     const MAX_UNROLLED: usize = 256;
     unsafe extern "C" {

@@ -1,12 +1,16 @@
 //! The same bytes as another type.
 //!
-//! Both types must be [`Plain`] and have no padding, or the build fails. A
+//! For a cast, both types must be [`Plain`] and have no padding, or the build fails. A
 //! [`View`](crate::view::View) has a `cast` method. So do the host's views, and theirs cost a kernel
 //! nothing.
 
+use core::mem::MaybeUninit;
+
 use cust_core::{Plain, assert_castable};
 
+use crate::__private::unroll;
 use crate::cell::Cell;
+use crate::gpu_only;
 
 /// The bytes of `value` as another type of the same size.
 ///
@@ -47,6 +51,56 @@ pub fn cast_slice<T: CastTo<U>, U>(values: &[T]) -> &[U] {
     unsafe {
         core::slice::from_raw_parts(start_as(values.as_ptr()), count_as::<T, U>(values.len()))
     }
+}
+
+/// A value, padded to whole words.
+#[repr(C, align(4))]
+struct Words<T>(T);
+
+/// Calls `each(index, word)` with each 32-bit word of `value`, so that any `Plain` type can pass through
+/// atomics. Padding, and the bytes past its end, are arbitrary numbers.
+#[inline(always)]
+pub fn to_words<T: Plain>(value: T, mut each: impl FnMut(usize, u32)) {
+    let words = Words(value);
+    for index in 0..size_of::<T>().div_ceil(4) {
+        unroll::<0>();
+        // SAFETY: the wrapper has this many words.
+        each(
+            index,
+            freeze(unsafe { (&raw const words).cast::<MaybeUninit<u32>>().add(index).read() }),
+        );
+    }
+}
+
+/// The value whose 32-bit words are `word(index)`. It undoes [`to_words`].
+///
+/// ```
+/// let zeros: [f32; 3] = cuda_std::convert::from_words(|_| 0);
+/// assert_eq!(zeros, [0.0; 3]);
+/// ```
+#[inline(always)]
+pub fn from_words<T: Plain>(mut word: impl FnMut(usize) -> u32) -> T {
+    let mut words = MaybeUninit::<Words<T>>::uninit();
+    for index in 0..size_of::<T>().div_ceil(4) {
+        unroll::<0>();
+        let word = word(index);
+        // SAFETY: the wrapper has this many words.
+        unsafe { words.as_mut_ptr().cast::<u32>().add(index).write(word) };
+    }
+    // SAFETY: all bytes are written, and any are valid.
+    unsafe { words.assume_init().0 }
+}
+
+/// Turns uninitialised bytes into an arbitrary but defined value, like LLVM's `freeze`.
+#[gpu_only]
+#[inline(always)]
+fn freeze(word: MaybeUninit<u32>) -> u32 {
+    let number;
+    // SAFETY: copies a register.
+    unsafe {
+        asm!("mov.b32 {}, {};", out(reg32) number, in(reg32) word, options(pure, nomem, nostack))
+    };
+    number
 }
 
 /// Elements that can be viewed as `U`: `Plain` values as others, and cells as other cells.

@@ -62,6 +62,7 @@ pub mod surface;
 pub mod tensor;
 pub mod texture;
 pub mod thread;
+pub mod vector;
 pub mod view;
 pub mod warp;
 

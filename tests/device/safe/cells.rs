@@ -12,7 +12,7 @@ use crate::{DEV, RELEASE, on_each_build};
 
 const SOURCE: &str = include_str!("../../kernels/src/safe/cells.rs");
 
-fn record(random: &mut Random) -> Record {
+pub fn record(random: &mut Random) -> Record {
     Record(random.u8(..), random.u64(..), [(); 3].map(|()| random.u16(..)))
 }
 

@@ -18,6 +18,7 @@ mod recording;
 mod reports;
 mod shared;
 mod streams;
+mod vectors;
 mod views;
 
 use std::sync::{LazyLock, Mutex, PoisonError};

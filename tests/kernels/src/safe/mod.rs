@@ -19,6 +19,8 @@ pub mod panics;
 #[cfg(feature = "safe")]
 pub mod shared;
 #[cfg(feature = "safe")]
+pub mod vectors;
+#[cfg(feature = "safe")]
 pub mod views;
 
 // Another crate's generic kernel, for two more types.
