@@ -1,6 +1,7 @@
 //! An output whose tiles are written from fragments.
 
 use core::marker::PhantomData;
+use core::mem::transmute_copy;
 
 use cust_core::Plain;
 use cust_core::abi::ParamClass;
@@ -11,6 +12,7 @@ use cust_core::typed::{
 use super::{At, Corner, Fragment, assert_converged, four_axes, last_axes, thread, unrolled, warp};
 use crate::block::Block;
 use crate::block::shared::assert_uniform;
+use crate::convert::cast;
 
 /// This block's tile of `R` rows and `C` columns, in an output of `N` axes. The host passes
 /// `buffer.rows_mut(width)` or `buffer.view_mut(size)`.
@@ -76,22 +78,32 @@ impl<T: Plain, const R: usize, const C: usize, const N: usize> OutFragment<'_, T
         };
         // SAFETY: each write is of elements that exist, and that no other thread writes.
         unsafe {
-            if const { size_of::<T>() == 2 && !T::HAS_PADDING && C.is_multiple_of(32) } && fits(16)
-            {
+            if const {
+                size_of::<T>() == 2
+                    && align_of::<T>() == 2
+                    && !T::HAS_PADDING
+                    && C.is_multiple_of(32)
+            } {
                 // A lane now writes what its neighbours may have loaded.
                 warp().sync();
+                // Its eight elements among 32 columns, in the upper or the lower of its rows.
+                let eight = |part: usize, half: usize| {
+                    let word = |slot| transmute_copy(&[values.slot(slot), values.slot(slot + 1)]);
+                    let first = 16 * part + 2 * half;
+                    transpose([word(first), word(first + 4), word(first + 8), word(first + 12)])
+                };
+                if !fits(16) {
+                    return unrolled(2, |half| {
+                        let row = At::of(2 * half).row;
+                        let cols = if row < to.rows { cols } else { 0 };
+                        store_shifted(to.element(row, 0).cast(), cols, C / 32, |part| {
+                            eight(part, half)
+                        });
+                    });
+                }
                 unrolled(slots / 8, |turn| {
-                    let first = turn / 2 * 16 + turn % 2 * 2;
-                    let word = |slot| {
-                        core::mem::transmute_copy(&[values.slot(slot), values.slot(slot + 1)])
-                    };
-                    let words = transpose([
-                        word(first),
-                        word(first + 4),
-                        word(first + 8),
-                        word(first + 12),
-                    ]);
-                    let (at, col) = (At::of(first), turn / 2 * 32 + thread() % 4 * 8);
+                    let (at, col) = (At::of(turn % 2 * 2), turn / 2 * 32 + thread() % 4 * 8);
+                    let words = eight(turn / 2, turn % 2);
                     if exists(at, col) {
                         to.element(at.row, col).cast::<Words>().write(Words(words));
                     }
@@ -137,6 +149,49 @@ impl<T: Plain, const R: usize, const C: usize, const N: usize> OutFragment<'_, T
             borrow: PhantomData,
         }
     }
+}
+
+/// Writes `cols` elements of a row at any address. Each lane takes some elements from the one before it, so
+/// that its stores are aligned: narrow ones are several times slower.
+///
+/// # Safety
+///
+/// The warp must be converged, and the row must belong to this lane's four.
+#[inline(always)]
+unsafe fn store_shifted(row: *mut u16, cols: u32, parts: usize, eight: impl Fn(usize) -> [u32; 4]) {
+    let (early, place, mut previous) = (row.addr() as u32 / 2 % 8, thread() % 4, 0);
+    unrolled(parts + 1, |part| {
+        let own: u128 = if part < parts { cast(eight(part)) } else { 0 };
+        let offered = if place == 3 { previous } else { own };
+        let before = warp().shuffle(offered, thread() - place + (place + 3) % 4);
+        let (all, first) = (
+            own << (16 * early) | before.unbounded_shr(128 - 16 * early),
+            (32 * part + 8 * place) as u32,
+        );
+        let to = row.wrapping_add(first as usize).wrapping_sub(early as usize);
+        let (mut next, end) =
+            (early.saturating_sub(first), (cols + early).saturating_sub(first).min(8));
+        previous = own;
+        // SAFETY: the elements from `next` to `end` are in the row, and each store is aligned.
+        unsafe {
+            if (next, end) == (0, 8) {
+                return to.cast::<Words>().write(Words(cast(all)));
+            }
+            while next < end {
+                crate::__private::unroll::<1>();
+                let (count, bits) = (
+                    1 << (next | 4).trailing_zeros().min((end - next).ilog2()),
+                    all >> (16 * next),
+                );
+                match (count, to.wrapping_add(next as usize)) {
+                    (4, to) => to.cast::<u64>().write(bits as u64),
+                    (2, to) => to.cast::<u32>().write(bits as u32),
+                    (_, to) => to.write(bits as u16),
+                }
+                next += count;
+            }
+        }
+    });
 }
 
 /// Exchanges words among the four lanes that hold a row: word `i` of lane `j` becomes word `j` of lane `i`.
