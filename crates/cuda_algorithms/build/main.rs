@@ -15,23 +15,29 @@ use cust_core::embedded;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// Each has a feature `precompiled-FAMILY`, and runs on every GPU.
-const FAMILIES: [&str; 12] = [
-    "map",
-    "reduce",
-    "scan",
-    "select",
-    "histogram",
-    "sort",
-    "transpose",
-    "gemm",
-    "fft",
-    "sparse",
-    "random",
+/// Each is a feature of this crate, and one `precompiled-FAMILY` of the kernels' crate.
+const FAMILIES: [&str; 16] = [
     "attention",
+    "fft",
+    "gemm",
+    "gemv",
+    "histogram",
+    "map",
+    "random",
+    "reduce",
+    "rows",
+    "scan",
+    "segmented",
+    "select",
+    "sort",
+    "sparse",
+    "top-k",
+    "transpose",
 ];
-/// More kernels for `gemm`, each with its oldest architecture, for which `attention` is built too.
-/// The `cfg` `has_NAME` says that the architecture is not left out.
+/// The families that use tensor cores, each with the feature for those kernels.
+const FOR_TENSOR_CORES: [(&str, &str); 2] = [("gemm", "tensor-cores"), ("attention", "attention")];
+/// They are built for these architectures. The `cfg` `has_NAME` says that one is
+/// not left out.
 const TENSOR_CORES: [(&str, NvvmArch); 2] =
     [("mma", NvvmArch::Compute80), ("wgmma", NvvmArch::Compute90a)];
 
@@ -47,35 +53,28 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// Those that the program has asked for; by default all.
-fn families() -> Result<Vec<&'static str>> {
-    println!("cargo:rerun-if-env-changed=WARPSMITH_ALGORITHMS");
-    let list = env::var("WARPSMITH_ALGORITHMS").unwrap_or_default();
-    if list.trim().is_empty() {
-        return Ok(FAMILIES.into());
-    }
-    let known = |name: &str| {
-        FAMILIES.into_iter().find(|it| *it == name.trim()).ok_or_else(|| {
-            format!("WARPSMITH_ALGORITHMS: unknown family `{name}`; use {}", FAMILIES.join(", "))
-        })
-    };
-    Ok(list.trim().split_terminator(',').map(known).collect::<std::result::Result<_, _>>()?)
+/// Those that the program has asked for. Release 0.50.0 had no features, so none means all.
+fn families() -> Vec<&'static str> {
+    let variable = |name: &str| format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"));
+    let chosen =
+        Vec::from_iter(FAMILIES.into_iter().filter(|it| env::var_os(variable(it)).is_some()));
+    if chosen.is_empty() { FAMILIES.into() } else { chosen }
 }
 
 fn build() -> Result<()> {
     println!("cargo:rustc-check-cfg=cfg(has_mma, has_wgmma)");
     // A build for one board names its architecture, and the builder then uses no other.
     let only = env::var("WARPSMITH_ARCH").ok().and_then(|name| name.parse::<NvvmArch>().ok());
-    let families = families()?;
+    let families = families();
+    if families.len() < FAMILIES.len() {
+        println!("cargo:rustc-env=PRECOMPILED_FAMILIES={}", families.join(", "));
+    }
     let mut parts = vec![(families.clone(), NvvmArch::Compute53)];
     for (name, arch) in TENSOR_CORES {
         if only.is_none_or(|only| only.all_target_features().contains(&arch)) {
             println!("cargo:rustc-cfg=has_{name}");
-            let wanted = [("gemm", name), ("attention", "attention")].into_iter();
-            parts.push((
-                wanted.filter(|it| families.contains(&it.0)).map(|it| it.1).collect(),
-                arch,
-            ));
+            let wanted = FOR_TENSOR_CORES.into_iter().filter(|it| families.contains(&it.0));
+            parts.push((wanted.map(|it| it.1).collect(), arch));
         }
     }
     parts.retain(|(names, _)| !names.is_empty());

@@ -1,12 +1,13 @@
 //! Generates a wrapper package around `cuda_algorithms_kernels`. It works wherever the sources came
 //! from (a path, git or `.crate` files), and writes nothing beside them.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use cuda_builder::tooling::{cache_dir, write_atomically};
 
-use crate::{FAMILIES, Result, TENSOR_CORES};
+use crate::{FAMILIES, FOR_TENSOR_CORES, Result};
 
 const KERNELS: &str = "cuda_algorithms_kernels";
 const HERE: &str = env!("CARGO_MANIFEST_DIR");
@@ -29,8 +30,8 @@ pub fn write() -> Result<PathBuf> {
          [dependencies]\n{KERNELS} = {{ path = {} }}\n[features]\n",
         sibling(KERNELS)?
     );
-    let features = FAMILIES.into_iter().chain(TENSOR_CORES.map(|(name, _)| name));
-    manifest.extend(features.map(|it| format!("{it} = [\"{KERNELS}/precompiled-{it}\"]\n")));
+    let features = BTreeSet::from_iter(FAMILIES.into_iter().chain(FOR_TENSOR_CORES.map(|it| it.1)));
+    manifest.extend(features.iter().map(|it| format!("{it} = [\"{KERNELS}/precompiled-{it}\"]\n")));
     manifest += "[patch.crates-io]\n";
     for name in ["cuda_std", "cuda_std_macros", "cust_core"] {
         manifest += &format!("{name} = {{ path = {} }}\n", sibling(name)?);

@@ -5,7 +5,7 @@ use cuda_algorithms_kernels::{Bin, Function};
 use cust::Gpu;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
 
-use crate::launch::{counting_blocks, launch};
+use crate::launch::{clear, counting_blocks, launch_released};
 
 /// Sets each element of `counts` to the number of elements for which `bin_of` returns its index. An
 /// element with no bin, or with a bin past the end of `counts`, is not counted.
@@ -22,11 +22,10 @@ where
     kernels::histogram<T, F>: Listed<Crate>,
 {
     let (input, mut counts) = (input.into(), counts.into());
-    gpu.clear(counts.reborrow())?;
+    clear(gpu, counts.reborrow())?;
     if input.is_empty() {
         return Ok(());
     }
-    let threads = counting_blocks(gpu, input.len(), 3)? * plan::HISTOGRAM_THREADS;
-    // SAFETY: no block gets 2^32 elements.
-    launch(gpu, unsafe { kernels::histogram::<T, F>(input, bin_of, counts) }.threads(threads))
+    let threads = counting_blocks(gpu, input.len(), 3, 1 << 16)? * plan::HISTOGRAM_THREADS;
+    launch_released(gpu, kernels::histogram::<T, F>(input, bin_of, counts).threads(threads))
 }

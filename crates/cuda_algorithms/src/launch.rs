@@ -1,12 +1,13 @@
 //! Launching a kernel that may be precompiled, and checking the caller's arguments.
 
+use cuda_std::__private::Fingerprint;
 use cust::Gpu;
 use cust::device::DeviceAttribute;
 use cust::error::CudaError;
 use cust::gpu::library::{self, invalid};
-use cust::gpu::{Arguments, Call, Listed, Result};
+use cust::gpu::{Arguments, Call, Listed, Plain, Result, Rows, SliceMut};
 
-use crate::stored::EARLIER_SOURCES;
+use crate::stored::Released;
 
 /// Each kernel's embedded modules, with the compute capability that they need. They are sorted by
 /// the kernel's fingerprints, and then the newest come first.
@@ -23,21 +24,46 @@ pub fn capability(gpu: &Gpu) -> Result<usize> {
 fn precompiled(gpu: &Gpu, key: [u64; 2]) -> Option<&'static str> {
     let rest = &MODULES[MODULES.partition_point(|it| it.0 < key)..];
     let (builds, has) = (rest.iter().take_while(|it| it.0 == key), capability(gpu).unwrap_or(0));
-    Some(builds.clone().find(|it| it.1 <= has).or_else(|| builds.last())?.2)
+    // Those for 90 are for sm_90a, which no later GPU runs.
+    Some(
+        builds
+            .clone()
+            .find(|it| it.1 <= has && (it.1 != 90 || has == 90))
+            .or_else(|| builds.last())?
+            .2,
+    )
 }
 
 pub fn launch<K: Listed<Crate>, Crate>(gpu: &Gpu, call: Call<K, impl Arguments>) -> Result {
-    library::launch(gpu, call, precompiled, EARLIER_SOURCES).map_err(|report| {
-        match option_env!("WARPSMITH_ALGORITHMS").filter(|list| !list.is_empty()) {
+    launch_either(gpu, call, None)
+}
+
+/// Like [`launch`], for a kernel that stored PTX may have in an earlier version.
+pub fn launch_released<K: Listed<Crate> + Released, Crate>(
+    gpu: &Gpu,
+    call: Call<K, impl Arguments>,
+) -> Result {
+    launch_either(gpu, call, Some(K::FINGERPRINTS))
+}
+
+fn launch_either<K: Listed<Crate>, Crate>(
+    gpu: &Gpu,
+    call: Call<K, impl Arguments>,
+    earlier: Option<[Fingerprint; 2]>,
+) -> Result {
+    library::launch(gpu, call, precompiled, earlier).map_err(|report| {
+        match option_env!("PRECOMPILED_FAMILIES") {
             Some(list) if report.code() == CudaError::NotFound => library::with_note(
                 report,
-                format!(
-                    "or add its family to WARPSMITH_ALGORITHMS, which was `{list}` in this build"
-                ),
+                format!("or turn on its feature of `cuda_algorithms`; this build has only {list}"),
             ),
             _ => report,
         }
     })
+}
+
+pub fn clear(gpu: &Gpu, words: SliceMut<u64>) -> Result {
+    launch(gpu, cuda_algorithms_kernels::precompiled::clear::clear(words))
 }
 
 pub fn processors(gpu: &Gpu) -> Result<usize> {
@@ -45,13 +71,22 @@ pub fn processors(gpu: &Gpu) -> Result<usize> {
 }
 
 /// The grid size for a kernel with 32-bit counters. It fills the device if `len` is large enough,
-/// and gives no block more than 2^31 elements.
-pub fn counting_blocks(gpu: &Gpu, len: usize, per_processor: usize) -> Result<usize> {
-    const MIN_ELEMENTS_PER_BLOCK: usize = 1 << 14;
-    Ok(len
-        .div_ceil(MIN_ELEMENTS_PER_BLOCK)
-        .min(per_processor * processors(gpu)?)
-        .max(len.div_ceil(1 << 31)))
+/// and gives no block more than 2^31 elements. A multiprocessor gets several only if each has `per_block`.
+pub fn counting_blocks(
+    gpu: &Gpu,
+    len: usize,
+    per_processor: usize,
+    per_block: usize,
+) -> Result<usize> {
+    let processors = processors(gpu)?;
+    let blocks = len.div_ceil(1 << 12).min(processors).max(len / per_block);
+    Ok(blocks.min(per_processor * processors).max(len.div_ceil(1 << 31)))
+}
+
+/// Whether each row starts and ends at a multiple of 16 bytes.
+pub fn has_whole_vectors<T: Plain, Access>(rows: &Rows<T, Access>) -> bool {
+    let bytes = (library::pitch(rows) | rows.size()[1]) * size_of::<T>();
+    (library::address(rows) | bytes as u64).is_multiple_of(16)
 }
 
 /// Rejects a call unless `what` has exactly `needs` elements.

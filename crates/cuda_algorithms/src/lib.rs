@@ -26,12 +26,15 @@ mod launch;
 mod map;
 mod random;
 mod reduce;
+mod rows;
 mod scan;
 mod scratch;
+mod segmented;
 mod sivia;
 mod sort;
 mod sparse;
 mod stored;
+mod top_k;
 mod transpose;
 
 pub use attention::{AttentionOptions, AttentionScalar, attention};
@@ -41,10 +44,10 @@ pub use cuda_algorithms_kernels::{
     Convert, Endpoint, Epilogue, EvenBins, Function, Identity, Inclusion, Interval, Linear, Max,
     Min, Operator, Sum, Verdict, Within,
 };
-pub use fft::{Direction, fft, fft_2d};
+pub use fft::{Direction, fft, fft_2d, irfft, rfft};
 #[allow(deprecated)]
 pub use gemm::Factor;
-pub use gemm::{Operand, Scalar, fused_gemm, gemm};
+pub use gemm::{BatchedOperand, Operand, Scalar, fused_gemm, gemm, gemm_batched, gemv};
 pub use half::{bf16, f16};
 pub use histogram::histogram;
 pub use map::map;
@@ -53,10 +56,13 @@ pub use random::{fill_normal, fill_uniform};
 pub use reduce::{
     argmax, argmax_by, argmin, argmin_by, dot, dot_into, map_reduce, reduce, reduce_into,
 };
+pub use rows::{RowScalar, layer_norm, rms_norm, softmax};
 pub use scan::{exclusive_scan, inclusive_scan, reduce_by_key, select, unique};
+pub use segmented::segmented_reduce;
 pub use sivia::{Paving, Sivia};
 pub use sort::{Order, Payload, sort, sort_by, sort_pairs, sort_pairs_by};
 pub use sparse::Csr;
+pub use top_k::top_k;
 pub use transpose::transpose;
 
 use cust::Gpu;

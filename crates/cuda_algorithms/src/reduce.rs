@@ -7,7 +7,7 @@ use cuda_algorithms_kernels::{Function, Identity, Operator, Sum};
 use cust::Gpu;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
 
-use crate::launch::{check_len, launch, processors};
+use crate::launch::{check_len, launch_released, processors};
 use crate::scratch::{padded_size, with_scratch};
 
 const BLOCKS_PER_PROCESSOR: usize = 8;
@@ -21,6 +21,8 @@ fn in_passes<A: Plain>(
     pass: impl Fn(Slice<A>, SliceMut<A>, usize) -> Result,
 ) -> Result<Option<A>> {
     let blocks = len.div_ceil(plan::REDUCE_TILE).clamp(1, BLOCKS_PER_PROCESSOR * processors(gpu)?);
+    // A second launch would take longer than a few more tiles.
+    let blocks = if blocks <= 3 { 1 } else { blocks };
     with_scratch(gpu, &[padded_size::<A>(blocks), padded_size::<A>(1)], |mut scratch| {
         let (mut partials, mut own) = (scratch.take(blocks), scratch.take(1));
         let (is_for_host, mut result) = (result.is_none(), result);
@@ -53,10 +55,9 @@ where
     kernels::reduce<T, Op, F>: Listed<Crate>,
 {
     in_passes(gpu, input.len(), result, |earlier, partials, threads| {
-        // SAFETY: there is a partial result for each block.
-        launch(
+        launch_released(
             gpu,
-            unsafe { kernels::reduce::<T, Op, F>(input, function, operator, earlier, partials) }
+            kernels::reduce::<T, Op, F>(input, function, operator, earlier, partials)
                 .threads(threads),
         )
     })
@@ -117,8 +118,7 @@ where
 {
     check_len("`dot`", "the second vector", right.len(), left.len())?;
     in_passes(gpu, left.len(), result, |earlier, partials, threads| {
-        // SAFETY: there is a partial result for each block.
-        launch(gpu, unsafe { kernels::dot::<T>(left, right, earlier, partials) }.threads(threads))
+        launch_released(gpu, kernels::dot::<T>(left, right, earlier, partials).threads(threads))
     })
 }
 
@@ -162,10 +162,9 @@ where
 {
     let found: plan::Found<F::Output> =
         for_host(in_passes(gpu, input.len(), None, |earlier, partials, threads| {
-            // SAFETY: there is a partial result for each block.
-            launch(
+            launch_released(
                 gpu,
-                unsafe { kernels::extreme::<T, F>(input, key, is_greatest, earlier, partials) }
+                kernels::extreme::<T, F>(input, key, is_greatest, earlier, partials)
                     .threads(threads),
             )
         }))?;

@@ -3,9 +3,10 @@
 use cuda_algorithms_kernels::kernels::{self, plan};
 use cuda_algorithms_kernels::{Function, Operator};
 use cust::Gpu;
+use cust::gpu::library::slice_address;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
 
-use crate::launch::{check_len, check_room, launch};
+use crate::launch::{check_len, check_room, clear, launch_released, processors};
 use crate::scratch::{padded_size, with_scratch};
 
 /// Runs `scan(slots, threads)` with zeroed look-back slots for one aggregate of type `A` per tile.
@@ -19,10 +20,17 @@ fn with_slots<A>(
         let mut slots = scratch.take(len);
         // The first tile reads no slot.
         if tiles > 1 {
-            gpu.clear(slots.reborrow())?;
+            clear(gpu, slots.reborrow())?;
         }
         scan(slots, tiles * plan::SCAN_THREADS)
     })
+}
+
+/// How many blocks take `len` elements. Tiles of a quarter of the size are quicker, if all can run at once.
+/// Release 0.50.0's kernels keep their size, and their further blocks find nothing to do.
+fn tiles(gpu: &Gpu, len: usize, tile: usize) -> Result<usize> {
+    let small = len.div_ceil(tile / 4);
+    Ok(if len > tile && small <= processors(gpu)? { small } else { len.div_ceil(tile) })
 }
 
 fn scan<T: Plain, Op: Operator<T>, Crate>(
@@ -36,14 +44,18 @@ where
     kernels::scan<T, Op>: Listed<Crate>,
 {
     check_len("a scan", "the output", output.len(), input.len())?;
-    with_slots::<T>(gpu, input.len().div_ceil(plan::scan_tile::<T>()), |slots, threads| {
-        // SAFETY: the lengths agree, and each tile has a block and zeroed slots.
-        launch(
-            gpu,
-            unsafe { kernels::scan::<T, Op>(input, operator, is_exclusive, output, slots) }
-                .threads(threads),
-        )
-    })
+    let early = if input.is_empty() || slice_address(&output).is_multiple_of(16) { 0 } else { 3 };
+    with_slots::<T>(
+        gpu,
+        tiles(gpu, input.len() + early, plan::scan_tile::<T>())?,
+        |slots, threads| {
+            launch_released(
+                gpu,
+                kernels::scan::<T, Op>(input, operator, is_exclusive, output, slots)
+                    .threads(threads),
+            )
+        },
+    )
 }
 
 /// Sets each element of `output` to the total of `input` up to and including the same index.
@@ -77,6 +89,7 @@ where
 
 /// Checks the outputs of a compaction, and returns its number of tiles, which is at least one.
 fn compaction_tiles(
+    gpu: &Gpu,
     call: &str,
     len: usize,
     tile: usize,
@@ -85,7 +98,7 @@ fn compaction_tiles(
 ) -> Result<usize> {
     check_room(call, "an output", room, len)?;
     check_len(call, "the count", count.len(), 1)?;
-    Ok(len.div_ceil(tile).max(1))
+    Ok(tiles(gpu, len, tile)?.max(1))
 }
 
 /// Copies the elements that pass `test` to the start of `output`, in order.
@@ -103,13 +116,18 @@ where
     kernels::select<T, F>: Listed<Crate>,
 {
     let (input, output, count) = (input.into(), output.into(), count.into());
-    let tiles =
-        compaction_tiles("`select`", input.len(), plan::select_tile::<T>(), output.len(), &count)?;
+    let tiles = compaction_tiles(
+        gpu,
+        "`select`",
+        input.len(),
+        plan::select_tile::<T>(),
+        output.len(),
+        &count,
+    )?;
     with_slots::<usize>(gpu, tiles, |slots, threads| {
-        // SAFETY: the lengths are checked, and each tile has a block and zeroed slots.
-        launch(
+        launch_released(
             gpu,
-            unsafe { kernels::select::<T, F>(input, test, output, count, slots) }.threads(threads),
+            kernels::select::<T, F>(input, test, output, count, slots).threads(threads),
         )
     })
 }
@@ -125,11 +143,16 @@ where
     kernels::unique<T>: Listed<Crate>,
 {
     let (input, output, count) = (input.into(), output.into(), count.into());
-    let tiles =
-        compaction_tiles("`unique`", input.len(), plan::select_tile::<T>(), output.len(), &count)?;
+    let tiles = compaction_tiles(
+        gpu,
+        "`unique`",
+        input.len(),
+        plan::select_tile::<T>(),
+        output.len(),
+        &count,
+    )?;
     with_slots::<usize>(gpu, tiles, |slots, threads| {
-        // SAFETY: the lengths are checked, and each tile has a block and zeroed slots.
-        launch(gpu, unsafe { kernels::unique::<T>(input, output, count, slots) }.threads(threads))
+        launch_released(gpu, kernels::unique::<T>(input, output, count, slots).threads(threads))
     })
 }
 
@@ -149,20 +172,13 @@ where
     let (keys, values, run_keys, totals, count) =
         (keys.into(), values.into(), run_keys.into(), totals.into(), count.into());
     check_len(CALL, "the slice of values", values.len(), keys.len())?;
-    let tiles = compaction_tiles(
-        CALL,
-        keys.len(),
-        plan::BY_KEY_TILE,
-        run_keys.len().min(totals.len()),
-        &count,
-    )?;
+    check_room(CALL, "an output", run_keys.len().min(totals.len()), keys.len())?;
+    check_len(CALL, "the count", count.len(), 1)?;
+    let tiles = keys.len().div_ceil(plan::BY_KEY_TILE).max(1);
     with_slots::<plan::Run<T>>(gpu, tiles, |slots, threads| {
-        // SAFETY: the lengths are checked, and each tile has a block and zeroed slots.
-        let call = unsafe {
-            kernels::reduce_by_key::<K, T, Op>(
-                keys, values, operator, run_keys, totals, count, slots,
-            )
-        };
-        launch(gpu, call.threads(threads))
+        let call = kernels::reduce_by_key::<K, T, Op>(
+            keys, values, operator, run_keys, totals, count, slots,
+        );
+        launch_released(gpu, call.threads(threads))
     })
 }

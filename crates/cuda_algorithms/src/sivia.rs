@@ -9,7 +9,7 @@ use cust::Gpu;
 use cust::gpu::library::invalid;
 use cust::gpu::{Buffer, Listed, Plain, Result};
 
-use crate::launch::launch;
+use crate::launch::launch_released;
 
 /// Enough boxes to fill any device.
 const MAX_BATCH_LEN: usize = 1 << 21;
@@ -141,20 +141,17 @@ where
         let (gpu, rest) = (self.gpu, self.waiting - len);
         gpu.copy(self.stack.slice(rest..self.waiting), self.batch.slice_mut(..len))?;
         gpu.clear(&mut self.pushed)?;
-        // SAFETY: `pushed` is zero, and `reserve` made a tally for each block.
-        let call = unsafe {
-            kernels::sivia::<T, N, F, Data>(
-                self.inclusion,
-                &self.data,
-                self.eps,
-                self.batch.slice(..len),
-                self.fates.slice_mut(..len),
-                &mut self.pushed,
-                self.stack.slice_mut(rest..),
-                &mut self.tallies,
-            )
-        };
-        launch(gpu, call)?;
+        let call = kernels::sivia::<T, N, F, Data>(
+            self.inclusion,
+            &self.data,
+            self.eps,
+            self.batch.slice(..len),
+            self.fates.slice_mut(..len),
+            &mut self.pushed,
+            self.stack.slice_mut(rest..),
+            &mut self.tallies,
+        );
+        launch_released(gpu, call)?;
         let pushed = self.pushed.get(0)?;
         (self.waiting, self.batch_len) = (rest + pushed as usize, len);
         self.tested += len as u64;

@@ -5,7 +5,7 @@ use cuda_algorithms_kernels::{Function, Identity, Key, kernels};
 use cust::Gpu;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut, library};
 
-use crate::launch::{check_len, counting_blocks, launch};
+use crate::launch::{check_len, counting_blocks, launch_released};
 use crate::scratch::{padded_size, with_scratch};
 
 /// The most elements that one launch moves. It bounds the memory for the tiles' counts.
@@ -139,10 +139,10 @@ where
                     counts,
                 )
             };
-            launch(gpu, call.threads(blocks * SORT_THREADS))
+            launch_released(gpu, call.threads(blocks * SORT_THREADS))
         };
         let all = (from.0.reborrow().into(), from.1.reborrow().into());
-        run(Step::COUNT, counting_blocks(gpu, len, 12)?, all, &mut to, counts.reborrow())?;
+        run(Step::COUNT, counting_blocks(gpu, len, 12, 1 << 14)?, all, &mut to, counts.reborrow())?;
         run(
             Step::find_starts(order == Order::Descending),
             places,

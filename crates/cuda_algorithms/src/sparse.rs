@@ -3,7 +3,7 @@
 use std::fmt;
 
 use cuda_algorithms_kernels::precompiled::sparse::{
-    LongRow, THREADS, TILE, Tile, join_pieces, multiply_tiles,
+    LongRow, TILE, Tile, join_pieces, multiply_tiles,
 };
 use cust::Gpu;
 use cust::gpu::library::invalid;
@@ -140,27 +140,23 @@ where
     check_len("`Csr::multiply`", "the output", output.len(), *rows)?;
     with_scratch(gpu, &[padded_size::<T>(*pieces)], |mut scratch| {
         let mut pieces = scratch.take(*pieces);
-        // SAFETY: `new` has checked the matrix and made the tiles, and the lengths are checked.
-        unsafe {
-            let call = multiply_tiles::<T>(
-                tiles,
-                ends,
-                columns,
-                values,
-                vector,
-                output.reborrow(),
-                pieces.reborrow(),
-            );
-            launch(gpu, call.threads(tiles.len() * THREADS))?;
-            if long_rows.is_empty() {
-                return Ok(());
-            }
-            launch(
-                gpu,
-                join_pieces::<T>(long_rows, Slice::from(pieces), output)
-                    .threads(long_rows.len() * 32),
-            )
+        let call = multiply_tiles::<T>(
+            tiles,
+            ends,
+            columns,
+            values,
+            vector,
+            output.reborrow(),
+            pieces.reborrow(),
+        );
+        launch(gpu, call.blocks(tiles.len()))?;
+        if long_rows.is_empty() {
+            return Ok(());
         }
+        launch(
+            gpu,
+            join_pieces::<T>(long_rows, Slice::from(pieces), output).blocks(long_rows.len()),
+        )
     })
 }
 

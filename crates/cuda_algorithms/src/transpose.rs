@@ -1,9 +1,9 @@
 //! Swapping rows and columns.
 
-use cuda_algorithms_kernels::precompiled::transpose::{self as kernel, Shape, THREADS, TILE};
+use cuda_algorithms_kernels::precompiled::transpose as kernels;
 use cust::Gpu;
 use cust::gpu::library::{address, cast, invalid, pitch, span};
-use cust::gpu::{Listed, Plain, Result, Rows, RowsMut, Slice, SliceMut};
+use cust::gpu::{Plain, Result, Rows, RowsMut};
 
 use crate::launch::launch;
 
@@ -21,32 +21,41 @@ pub fn transpose<T: Plain>(gpu: &Gpu, input: Rows<T>, output: RowsMut<T>) -> Res
     let piece =
         1 << (address(&input) | address(&output) | size_of::<T>() as u64 | 8).trailing_zeros();
     let pieces = size_of::<T>() / piece;
-    let shape = Shape {
-        rows,
-        cols,
-        input_pitch: pitch(&input) * pieces,
-        output_pitch: pitch(&output) * pieces,
-        pieces,
-    };
-    let (input, output) = (span(input), span(output));
-    match piece {
-        1 => in_pieces::<u8, _>(gpu, shape, cast(input), cast(output)),
-        2 => in_pieces::<u16, _>(gpu, shape, cast(input), cast(output)),
-        4 => in_pieces::<u32, _>(gpu, shape, cast(input), cast(output)),
-        _ => in_pieces::<u64, _>(gpu, shape, cast(input), cast(output)),
+    let (from, to) = ([pitch(&input) * pieces, 1], [pitch(&output) * pieces, 1]);
+    let has_whole_sectors = (address(&output) | (to[0] * piece) as u64).is_multiple_of(32);
+    let is_small = rows * cols < 1 << 20;
+    macro_rules! in_pieces {
+        ($piece:ty, $halo:literal) => {{
+            let input = cast::<_, $piece, _>(span(input)).strided([rows, cols * pieces], from);
+            let output = cast::<_, $piece, _>(span(output)).strided([cols, rows * pieces], to);
+            macro_rules! in_tiles {
+                ($height:literal, $width:literal, $early:literal) => {{
+                    let blocks = cols.div_ceil($height) * (rows + $early).div_ceil($width);
+                    launch(
+                        gpu,
+                        kernels::transpose::<$piece, $height, $width, $early>(input, output)
+                            .blocks(blocks),
+                    )
+                }};
+            }
+            match (cols, rows) {
+                _ if pieces > 1 => {
+                    launch(gpu, kernels::transpose_pieces::<$piece>(input, pieces, output))
+                }
+                _ if is_small => in_tiles!(32, 32, 0),
+                (..=16, _) => in_tiles!(16, 256, 0),
+                (_, ..=32) => in_tiles!(256, 16, 0),
+                (_, 512..) if !has_whole_sectors => {
+                    in_tiles!(64, 64, $halo)
+                }
+                _ => in_tiles!(64, 64, 0),
+            }
+        }};
     }
-}
-
-fn in_pieces<P: Plain, Crate>(
-    gpu: &Gpu,
-    shape: Shape,
-    input: Slice<P>,
-    output: SliceMut<P>,
-) -> Result
-where
-    kernel::transpose<P>: Listed<Crate>,
-{
-    let threads = shape.rows.div_ceil(TILE) * shape.cols.div_ceil(TILE) * THREADS;
-    // SAFETY: the shape is that of both slices, and each tile has a block.
-    launch(gpu, unsafe { kernel::transpose::<P>(shape, input, output) }.threads(threads))
+    match piece {
+        1 => in_pieces!(u8, 32),
+        2 => in_pieces!(u16, 16),
+        4 => in_pieces!(u32, 8),
+        _ => in_pieces!(u64, 4),
+    }
 }

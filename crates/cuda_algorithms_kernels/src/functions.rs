@@ -148,28 +148,53 @@ conversions! {
     f64 => f32: |value| value as f32;
 }
 
-/// A key for a radix sort: an integer of up to 64 bits, or a float, ordered as by `total_cmp`.
+/// A key for a sort or for `top_k`: an integer of up to 64 bits, or a float, ordered as by `total_cmp`.
 pub trait Key: Plain + Sealed {
     /// An unsigned integer that sorts in the same order.
     #[doc(hidden)]
     fn ordered_bits(self) -> u64;
+
+    /// An integer with room for those bits and a position.
+    #[doc(hidden)]
+    type Rank: Plain + Ord;
+
+    /// Orders by the bits that this type has, and then puts earlier positions higher.
+    #[doc(hidden)]
+    fn rank(bits: u64, position: u32) -> Self::Rank;
+
+    #[doc(hidden)]
+    fn position(rank: Self::Rank) -> u32;
 }
 
 macro_rules! keys {
-    ($($type:ty),* => |$x:ident| $bits:expr) => {$(
+    ($($type:ty: $rank:ty),* => |$x:ident| $bits:expr) => {$(
         impl Key for $type {
             #[inline(always)]
             fn ordered_bits(self) -> u64 {
                 let $x = self;
                 $bits as u64
             }
+
+            type Rank = $rank;
+
+            #[inline(always)]
+            fn rank(bits: u64, position: u32) -> $rank {
+                <$rank>::from(bits & u64::MAX >> (64 - 8 * size_of::<Self>())) << 32 | <$rank>::from(!position)
+            }
+
+            #[inline(always)]
+            fn position(rank: $rank) -> u32 {
+                !(rank as u32)
+            }
         }
     )*};
 }
 
-keys!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize => |x| x.abs_diff(Self::MIN));
-keys!(f32 => |x| (x.to_bits() ^ ((x.to_bits() as i32 >> 31) as u32 | 1 << 31)));
-keys!(f64 => |x| (x.to_bits() ^ ((x.to_bits() as i64 >> 63) as u64 | 1 << 63)));
+keys!(u8: u64, u16: u64, u32: u64, i8: u64, i16: u64, i32: u64 => |x| x.abs_diff(Self::MIN));
+keys!(u64: u128, usize: u128, i64: u128, isize: u128 => |x| x.abs_diff(Self::MIN));
+keys!(f16: u64, bf16: u64 => |x| (x.to_bits() ^ ((x.to_bits() as i16 >> 15) as u16 | 1 << 15)));
+keys!(f32: u64 => |x| (x.to_bits() ^ ((x.to_bits() as i32 >> 31) as u32 | 1 << 31)));
+keys!(f64: u128 => |x| (x.to_bits() ^ ((x.to_bits() as i64 >> 63) as u64 | 1 << 63)));
 
 /// The index of a histogram's bin: an unsigned integer, or an `Option` of one.
 pub trait Bin: Sealed {

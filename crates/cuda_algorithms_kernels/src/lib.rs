@@ -29,7 +29,6 @@ mod inclusion;
 mod interval;
 pub mod kernels;
 mod matrices;
-mod memory;
 mod operators;
 #[cfg(any(not(target_os = "cuda"), feature = "precompiled"))]
 #[doc(hidden)]
@@ -54,5 +53,6 @@ mod sealed {
         ($($type:ty),*) => { $(impl Sealed for $type {})* };
     }
     sealed!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
+    sealed!(cuda_std::f16, cuda_std::bf16);
     impl<T: Sealed> Sealed for Option<T> {}
 }

@@ -41,7 +41,7 @@ fn check(gpu: &Gpu, [rows, cols]: [usize; 2], batch: usize, direction: Direction
     Ok(())
 }
 
-fn check_lengths(gpu: &Gpu, lengths: impl IntoIterator<Item = usize>) -> Result {
+pub fn check_lengths(gpu: &Gpu, lengths: impl IntoIterator<Item = usize>) -> Result {
     let directions =
         [Direction::Forward, Direction::Inverse, Direction::Forward].into_iter().cycle();
     lengths
@@ -86,6 +86,63 @@ fn three_passes_and_several_batches_of_a_convolution() {
             2,
             Direction::Inverse,
         ))
+    });
+}
+
+#[test]
+fn each_radix_after_another_and_the_longest_of_one_pass() {
+    with_precompiled(|gpu| {
+        check_lengths(
+            gpu,
+            [121, 169, 196, 143 * 12, 4095, 6561, 7680, 2039, 4093, 13 * 13 * 13 * 11],
+        )
+    });
+}
+
+/// `skip` misaligns the signals.
+fn check_real(gpu: &Gpu, len: usize, batch: usize, skip: usize) -> Result {
+    let (samples, half) =
+        (Random::new(2).vec(skip + len * batch, |it| it.f32() - 0.5), len / 2 + 1);
+    let (mut spectra, mut signals) = (poisoned(gpu, half * batch)?, poisoned(gpu, samples.len())?);
+    rfft(gpu, gpu.upload(&samples)?.slice(skip..), &mut spectra, len)?;
+    let mut exact =
+        Vec::from_iter(samples[skip..].iter().map(|&it| Complex64::from(f64::from(it))));
+    FftPlanner::new().plan_fft_forward(len).process(&mut exact);
+    let (exact, mut found) = (exact.chunks(len).flat_map(|it| &it[..half]), spectra.to_vec()?);
+    let error: f64 = exact
+        .zip(&found)
+        .map(|(a, b)| (a - Complex64::new(b.re.into(), b.im.into())).norm_sqr())
+        .sum();
+    // A point's mean square is `len / 12`.
+    assert!(error < 1e-12 * (found.len() * len) as f64 / 12.0, "forward, {len}: {error:e}");
+
+    for spectrum in found.chunks_mut(half) {
+        (spectrum[0].im, spectrum[if len.is_multiple_of(2) { half - 1 } else { 0 }].im) =
+            (f32::NAN, f32::NAN);
+    }
+    irfft(gpu, &gpu.upload(&found)?, signals.slice_mut(skip..), len)?;
+    for (found, sample) in signals.to_vec()?.into_iter().zip(samples).skip(skip) {
+        assert!((found / len as f32 - sample).abs() < 2e-6, "inverse, {len}: {found} for {sample}");
+    }
+    Ok(())
+}
+
+#[test]
+fn real_signals() {
+    with_precompiled(|gpu| {
+        for len in (1..=12).chain([34, 127, 1000, 1024, 2 * 4099, 20_000]) {
+            check_real(gpu, len, 3, 0).and(check_real(gpu, len, 2, 1))?;
+        }
+        let (signals, mut spectra) = (gpu.zeros(6)?, gpu.zeros(6)?);
+        rfft(gpu, signals.slice(..0), spectra.slice_mut(..0), 0)?;
+        assert_refused(
+            rfft(gpu, &signals, &mut spectra, 4),
+            "6 samples are not whole signals of 4",
+        );
+        let shifted = spectra.slice_mut(..).cast::<f32>().slice(1..9).cast();
+        assert_refused(rfft(gpu, &signals, shifted, 6), "a multiple of 8 bytes");
+        assert_refused(rfft(gpu, &signals, &mut spectra, 6), "spectra must have 4 elements");
+        Ok(())
     });
 }
 

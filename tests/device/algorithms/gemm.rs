@@ -18,7 +18,7 @@ pub fn exact_dot(terms: impl Iterator<Item = [f64; 2]>) -> (f64, f64) {
     (sum + lost, size)
 }
 
-trait Tested: Scalar<Scale: From<f32>> + Into<f64> {
+pub trait Tested: Scalar<Scale: From<f32>> + Into<f64> {
     /// Of the result, and of the sums.
     const EPSILONS: [f64; 2];
     fn near(value: f64) -> Self;
@@ -116,6 +116,9 @@ fn check_shapes<T: Tested>(gpu: &Gpu) -> Result {
             ([67, 136, 330], 0, -0.5),
             ([9, 133, 20], 0, 0.0),
             ([5, 259, 17], 3, 0.0),
+            // With split-K.
+            ([7, 10, 2501], 0, -0.5),
+            ([10, 6, 1999], 1, 0.0),
         ] {
             check::<T>(gpu, shape, flips, skip, beta)?;
         }
@@ -123,7 +126,7 @@ fn check_shapes<T: Tested>(gpu: &Gpu) -> Result {
     Ok(())
 }
 
-/// Enough tiles for the kernels of large products, and for a block of `wgmma` to get several.
+/// Enough tiles for the kernels of large products.
 fn check_large<T: Tested>(gpu: &Gpu) -> Result {
     for (flips, (skip, beta)) in FLIPS
         .into_iter()
@@ -157,6 +160,16 @@ fn bf16_products() {
 }
 
 #[test]
+fn rows_of_halves_end_and_start_anywhere_in_a_wide_store() {
+    // The pitch is odd for an odd `skip`, so the rows then take every alignment.
+    with_precompiled(|gpu| {
+        (1..=9)
+            .chain(62..=66)
+            .try_for_each(|cols| check::<f16>(gpu, [9, cols, 3], FLIPS[0], 1 + cols % 4, 0.5))
+    });
+}
+
+#[test]
 fn large_products() {
     // Two multiprocessors make the emulator's products large.
     test_support::in_own_process_with("", &[("WARPSMITH_PROCESSORS", "2")], || {
@@ -166,12 +179,146 @@ fn large_products() {
     });
 }
 
+fn random_matrix<T: Tested>(random: &mut Random, len: usize) -> (Vec<T>, Vec<f64>) {
+    let values = random.vec(len, |it| T::near(it.f64() - 0.5));
+    (values.clone(), values.into_iter().map(Into::into).collect())
+}
+
+#[track_caller]
+fn assert_near<T: Tested>(found: T, terms: impl Iterator<Item = [f64; 2]>, old: f64) {
+    let ((sum, size), [of_result, of_sums], found) = (exact_dot(terms), T::EPSILONS, found.into());
+    let bound = of_result * ((1.5 * sum + old).abs() + 1e-4) + 8.0 * of_sums * (size + old.abs());
+    assert!((found - (1.5 * sum + old)).abs() <= bound, "{found}, not {}", 1.5 * sum + old);
+}
+
+/// The right operand is transposed, and has `planes` planes that lie `stride` apart.
+fn check_batch<T: Tested>(
+    gpu: &Gpu,
+    [batch, m, n, k]: [usize; 4],
+    [planes, stride]: [usize; 2],
+) -> Result {
+    let mut random = Random::new(2);
+    let [a, b, c] = [batch * m * k, batch * stride + n * k, batch * m * n]
+        .map(|len| random_matrix::<T>(&mut random, len));
+    let (left, right, mut output) = (gpu.upload(&a.0)?, gpu.upload(&b.0)?, gpu.upload(&c.0)?);
+    let right = BatchedOperand::transposed(right.slice(..).strided([planes, n, k], [stride, k, 1]));
+    gemm_batched(
+        gpu,
+        1.5.into(),
+        left.view([batch, m, k]),
+        right,
+        2.0.into(),
+        output.view_mut([batch, m, n]),
+    )?;
+    for (index, found) in output.to_vec()?.into_iter().enumerate() {
+        let (row, column) = (index / n * k, index / n / m % planes * stride + index % n * k);
+        assert_near(found, (0..k).map(|i| [a.1[row + i], b.1[column + i]]), 2.0 * c.1[index]);
+    }
+    Ok(())
+}
+
+pub fn check_batches<T: Tested>(gpu: &Gpu) -> Result {
+    check_batch::<T>(gpu, [0, 4, 4, 4], [0, 16])?;
+    check_batch::<T>(gpu, [5, 70, 9, 24], [5, 9 * 24])?;
+    check_batch::<T>(gpu, [3, 5, 67, 33], [3, 67 * 33 + 1])?;
+    check_batch::<T>(gpu, [3, 6, 5, 1500], [3, 7500])?;
+    // One plane for all, said in both ways.
+    check_batch::<T>(gpu, [4, 9, 8, 17], [1, 8 * 17])?;
+    check_batch::<T>(gpu, [4, 9, 8, 16], [4, 0])
+}
+
+#[test]
+fn batches() {
+    with_precompiled(|gpu| {
+        check_batches::<f32>(gpu)
+            .and(check_batches::<f64>(gpu))
+            .and(check_batches::<f16>(gpu))
+            .and(check_batches::<bf16>(gpu))
+    });
+}
+
+/// The matrix is a window with NaNs beside it.
+pub fn check_vector<T: Tested>(
+    gpu: &Gpu,
+    [rows, cols, skip]: [usize; 3],
+    is_transposed: bool,
+    beta: f32,
+) -> Result {
+    let (mut random, pitch) = (Random::new(3), cols.next_multiple_of(8) + 8);
+    let [len, depth] = if is_transposed { [cols, rows] } else { [rows, cols] };
+    let [mut a, x, mut y] =
+        [rows * pitch, depth, len].map(|len| random_matrix::<T>(&mut random, len));
+    (0..rows * pitch)
+        .filter(|at| !(skip..skip + cols).contains(&(at % pitch)))
+        .for_each(|at| a.0[at] = T::near(f64::NAN));
+    y.0.iter_mut().filter(|_| beta == 0.0).for_each(|it| *it = T::near(f64::NAN));
+    let (matrix, mut output) = (gpu.upload(&a.0)?, gpu.upload(&y.0)?);
+    let matrix = matrix.rows(pitch).window(.., skip..skip + cols);
+    let matrix = if is_transposed { Operand::transposed(matrix) } else { matrix.into() };
+    gemv(gpu, 1.5.into(), matrix, &gpu.upload(&x.0)?, beta.into(), &mut output)?;
+    for (i, found) in output.to_vec()?.into_iter().enumerate() {
+        let term =
+            |k| [a.1[skip + if is_transposed { k * pitch + i } else { i * pitch + k }], x.1[k]];
+        assert_near(found, (0..depth).map(term), f64::from(beta) * y.1[i]);
+    }
+    Ok(())
+}
+
+fn check_vectors<T: Tested>(gpu: &Gpu) -> Result {
+    let shapes = [
+        [0, 8, 0],
+        [8, 0, 0],
+        [1, 1, 0],
+        [67, 520, 0],
+        [131, 45, 1],
+        [3, 70_000, 0],
+        [2, 20_001, 3],
+        [9001, 8, 0],
+        [5000, 3, 0],
+    ];
+    for (shape, beta) in shapes.into_iter().zip([0.5, 0.0].into_iter().cycle()) {
+        check_vector::<T>(gpu, shape, false, beta).and(check_vector::<T>(
+            gpu,
+            shape,
+            true,
+            0.5 - beta,
+        ))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_matrix_times_a_vector() {
+    with_precompiled(|gpu| {
+        check_vectors::<f32>(gpu)
+            .and(check_vectors::<f64>(gpu))
+            .and(check_vectors::<f16>(gpu))
+            .and(check_vectors::<bf16>(gpu))
+    });
+}
+
 #[test]
 fn shapes_that_disagree_are_refused() {
     with_precompiled(|gpu| {
         let (six, mut output) = (gpu.zeros::<f32>(6)?, gpu.zeros(4)?);
         let refused = gemm(gpu, 1.0, six.rows(3), six.rows(3), 0.0, output.rows_mut(2));
         assert_refused(refused, "2 by 3 times 2 by 3 does not give 2 by 2");
+        assert_refused(
+            gemv(gpu, 1.0, six.rows(3), &six, 0.0, &mut output),
+            "the vector must have 3",
+        );
+        let mut run = |left| {
+            gemm_batched(
+                gpu,
+                1.0,
+                left,
+                six.view([6, 1, 1]).window([0..2, 0..1, 0..1]),
+                0.0,
+                output.view_mut([2, 2, 1]),
+            )
+        };
+        assert_refused(run(six.view([3, 2, 1])), "must have 2 planes or 1, and has 3");
+        assert_refused(run(six.slice(..).strided([2, 2, 1], [1, 0, 1])), "rows of 1 overlap");
         Ok(())
     });
 }

@@ -2,7 +2,7 @@
 
 use cuda_algorithms::*;
 use cust::Gpu;
-use cust::gpu::Result;
+use cust::gpu::{Result, Slice};
 use test_kernels::algorithms::inputs::*;
 use test_kernels::algorithms::own::Widen;
 
@@ -16,7 +16,7 @@ fn past_two_to_the_32() {
             test_support::skip("this needs a GPU with 75 GiB");
             return Ok(());
         }
-        [bytes, words, sorted, products, transforms]
+        [bytes, words, sorted, products, rows, transforms]
             .into_iter()
             .try_for_each(|part| part(gpu).map(|()| gpu.free_scratch()))
     });
@@ -89,6 +89,61 @@ fn products(gpu: &Gpu) -> Result {
     fill_uniform(gpu, &mut large, 4, 0)?;
     let mut host = cuda_algorithms_kernels::Philox::new(4, 0).at_block(LEN as u64 / 4);
     assert_eq!(large.get(LEN - 1)?, host.uniform::<f32>());
+    Ok(())
+}
+
+/// As one row or segment, and as many whose last is like a row by itself.
+fn rows(gpu: &Gpu) -> Result {
+    let (mut input, mut output) = (gpu.zeros::<f32>(LEN)?, gpu.zeros::<f32>(LEN)?);
+    gpu.write(&[3.0, 2.0], input.slice_mut(LEN - 3..LEN - 1))?;
+    let (mut two, mut indices) = (gpu.zeros(2)?, gpu.zeros(2)?);
+    top_k(gpu, input.rows(LEN), two.rows_mut(2), indices.rows_mut(2), Order::Descending)?;
+    assert_eq!((two.to_vec()?, indices.to_vec()?), (vec![3.0, 2.0], vec![LEN - 3, LEN - 2]));
+    segmented_reduce(gpu, &input, &gpu.upload(&[0, LEN - 2, LEN])?, &mut two, Sum)?;
+    assert_eq!(two.to_vec()?, [3.0, 2.0]);
+    gemv(gpu, 1.0, input.rows(LEN), &input, 0.0, two.slice_mut(..1))?;
+    gemv(gpu, 2.0, Operand::transposed(input.rows(1)), &input, 0.0, two.slice_mut(1..))?;
+    assert_eq!(two.to_vec()?, [13.0, 26.0]);
+    softmax(gpu, input.rows(LEN), output.rows_mut(LEN))?;
+    assert!((output.get(LEN - 3)? * LEN as f32 / 3f32.exp() - 1.0).abs() < 1e-2);
+
+    let (end, mut weight, mut alone) = (LEN / 1024 * 1024, gpu.zeros(1024)?, gpu.zeros(1024)?);
+    fill_normal(gpu, &mut input, 6, 0).and(fill_normal(gpu, &mut weight, 6, 1))?;
+    let last = input.slice(end - 1024..end);
+    layer_norm(
+        gpu,
+        input.slice(..end).rows(1024),
+        &weight,
+        &weight,
+        0.1,
+        output.slice_mut(..end).rows_mut(1024),
+    )?;
+    layer_norm(gpu, last.rows(1024), &weight, &weight, 0.1, alone.rows_mut(1024))?;
+    assert_close(output.slice(end - 1024..end), alone.slice(..))?;
+
+    let (size, right) = ([end / 1024, 32, 32], weight.view([1, 32, 32]));
+    gemm_batched(
+        gpu,
+        1.0,
+        input.slice(..end).view(size),
+        right,
+        0.0,
+        output.slice_mut(..end).view(size),
+    )?;
+    gemm(gpu, 1.0, last.rows(32), weight.rows(32), 0.0, alone.rows_mut(32))?;
+    assert_close(output.slice(end - 1024..end), alone.slice(..))?;
+
+    drop(output);
+    let (mut spectra, mut alone) = (gpu.zeros(end / 1024 * 513)?, gpu.zeros(513)?);
+    rfft(gpu, input.slice(..end), &mut spectra, 1024).and(rfft(gpu, last, &mut alone, 1024))?;
+    assert_close(spectra.slice(spectra.len() - 513..).cast(), alone.slice(..).cast())
+}
+
+/// A launch past 2^31 elements takes another entry, which may fuse other operations.
+fn assert_close(found: Slice<f32>, alone: Slice<f32>) -> Result {
+    for (found, alone) in found.to_vec()?.into_iter().zip(alone.to_vec()?) {
+        assert!((found - alone).abs() < 1e-4, "{found}, not {alone}");
+    }
     Ok(())
 }
 

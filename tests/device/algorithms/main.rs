@@ -2,6 +2,7 @@
 //! or on a GPU.
 
 mod attention;
+mod boards;
 mod fft;
 mod fragments;
 mod gemm;
@@ -11,11 +12,14 @@ mod matrices;
 mod packing;
 mod random;
 mod reduce;
+mod rows;
+mod segments;
 mod sequences;
 mod sivia;
 mod sort;
 mod streams;
 mod tensor;
+mod top_k;
 
 use cust::Gpu;
 use cust::gpu::{Buffer, Plain, Result};

@@ -11,7 +11,7 @@ fn check_transposes<T: Plain + PartialEq + std::fmt::Debug>(
     gpu: &Gpu,
     make: fn(&mut Random) -> T,
 ) -> Result {
-    for [rows, cols] in [[0, 5], [1, 1], [1, 70], [64, 128], [131, 67]] {
+    for [rows, cols] in [[0, 5], [1, 1], [1, 70], [64, 128], [131, 67], [3, 1100], [1100, 9]] {
         // Windows, with a gap after each row.
         let values = Random::new(1).vec(rows * (cols + 3), make);
         let (input, mut output) = (gpu.upload(&values)?, poisoned::<T>(gpu, cols * (rows + 1))?);

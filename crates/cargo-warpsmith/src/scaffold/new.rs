@@ -102,6 +102,8 @@ fn write_project(folder: &Path, source: &Source) -> Result<()> {
         "cust_core",
     ];
     add_dependencies(&mut manifest, &["workspace", "dependencies"], &crates, source)?;
+    // So that a package can ask for only some families of kernels.
+    manifest["workspace"]["dependencies"]["cuda_algorithms"]["default-features"] = false.into();
     source.add_patches(&mut manifest)?;
     let toolchain = format!(
         "[toolchain]\nchannel = \"{PINNED_RUST}\"\ncomponents = [\"rust-src\", \"clippy\", \"rustfmt\"]\n"

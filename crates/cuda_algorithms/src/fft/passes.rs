@@ -1,13 +1,15 @@
 //! Runs the passes of a length that has only small prime factors.
 
-use cuda_algorithms_kernels::precompiled::fft::mixed::{self, columns_in_block, transform_mixed};
+use cuda_algorithms_kernels::precompiled::fft::mixed::{Plan, form, transform_mixed};
 use cuda_algorithms_kernels::precompiled::fft::registers::{self, transform_in_registers};
 use cuda_algorithms_kernels::precompiled::fft::{Complex, Pass};
 use cust::Gpu;
+use cust::gpu::library::cast;
 use cust::gpu::{Result, Slice, SliceMut};
 
-use super::plan::{Axis, radices};
-use crate::launch::launch;
+use super::plan::Axis;
+use super::radices::Radices;
+use crate::launch::{launch, processors};
 
 /// The scratch memory needed, in points. Only the last pass can work in place.
 pub fn scratch_points(axis: Axis) -> usize {
@@ -23,19 +25,9 @@ pub fn run(
     mut output: SliceMut<Complex>,
     mut spare: SliceMut<Complex>,
 ) -> Result {
-    let (Axis { len: whole, inner, total, sign, .. }, lengths) = (axis, axis.pass_lengths());
-    let (mut done, mut is_in_spare) = (1, false);
+    let (lengths, mut done, mut is_in_spare) = (axis.pass_lengths(), 1, false);
     for (index, &len) in lengths.iter().enumerate() {
-        let unit = 1.0 / (done * len) as f32;
-        let pass = Pass {
-            columns: total / len,
-            len,
-            stride: whole / len * inner,
-            done: done * inner,
-            inner,
-            unit,
-            sign,
-        };
+        let pass = (axis.pass(len, done), axis.threads);
         let (left, reads_input) = (lengths.len() - index - 1, index == 0 && !axis.is_in_place);
         let writes_spare = left > 0 && if reads_input { left % 2 == 0 } else { !is_in_spare };
         match (reads_input, is_in_spare, writes_spare) {
@@ -50,7 +42,12 @@ pub fn run(
     Ok(())
 }
 
-fn run_pass(gpu: &Gpu, pass: Pass, input: Slice<Complex>, output: SliceMut<Complex>) -> Result {
+fn run_pass(
+    gpu: &Gpu,
+    (pass, threads): (Pass, usize),
+    input: Slice<Complex>,
+    output: SliceMut<Complex>,
+) -> Result {
     let needed = pass.columns * pass.len;
     assert!(output.len() >= needed && (input.is_empty() || input.len() >= needed));
     macro_rules! in_registers {
@@ -79,11 +76,58 @@ fn run_pass(gpu: &Gpu, pass: Pass, input: Slice<Complex>, output: SliceMut<Compl
             256 => in_registers!(16, 16),
             512 => in_registers!(32, 16),
             1024 => in_registers!(32, 32),
-            len => {
-                let packed = radices(len).fold(0, |earlier, radix| earlier << 4 | radix as u64);
-                let threads = pass.columns.div_ceil(columns_in_block(len)) * mixed::THREADS;
-                launch(gpu, transform_mixed(pass, packed, input, output).threads(threads))
-            }
+            len => run_mixed(
+                gpu,
+                (pass, form::COMPLEX),
+                (len, threads),
+                [input.slice(..0); 2],
+                cast(input),
+                cast(output),
+            ),
+        }
+    }
+}
+
+/// Runs `pass` with columns of `len` points in shared memory, in blocks of at most `threads`. `len` is
+/// the pass's own unless there is a chirp and a filter.
+pub fn run_mixed(
+    gpu: &Gpu,
+    (pass, form): (Pass, u32),
+    (len, threads): (usize, usize),
+    [chirp, filter]: [Slice<Complex>; 2],
+    input: Slice<f32>,
+    output: SliceMut<f32>,
+) -> Result {
+    let [signal, spectrum] = match form {
+        form::COMPLEX => [2 * pass.len; 2],
+        form::EVEN => [2 * pass.len, 2 * (pass.len + 1)],
+        _ => [pass.len, 2 * (pass.len / 2 + 1)],
+    };
+    let [from, to] = if pass.sign > 0.0 { [signal, spectrum] } else { [spectrum, signal] }
+        .map(|it| it * pass.columns);
+    assert!(output.len() >= to && (input.is_empty() || input.len() >= from) && len >= pass.len);
+    let (large, wanted) = (
+        Radices::of(len, threads).expect("the plan has checked"),
+        if pass.stride == 1 { 1 } else { 8 },
+    );
+    let small =
+        Radices::of(len, 256).filter(|it| it.columns(256) >= wanted && it.steps() <= large.steps());
+    let (radices, threads) = small.map_or((large, threads), |small| (small, 256));
+    // A small batch is spread over the device.
+    let most = radices.columns(threads).min((pass.columns / processors(gpu)?).max(wanted.min(4)));
+    let (plan, blocks) = radices.plan(pass, most);
+    let plan = Plan { form, ..plan };
+    // SAFETY: the pass covers points that both slices have, and the plan fits such a block.
+    unsafe {
+        match threads {
+            256 => launch(
+                gpu,
+                transform_mixed::<256>(pass, plan, chirp, filter, input, output).blocks(blocks),
+            ),
+            _ => launch(
+                gpu,
+                transform_mixed::<512>(pass, plan, chirp, filter, input, output).blocks(blocks),
+            ),
         }
     }
 }

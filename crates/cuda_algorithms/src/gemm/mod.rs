@@ -1,19 +1,24 @@
 //! Products of dense matrices.
 
+mod aligned;
+mod cores;
 mod fused;
 mod tensor_cores;
+mod tiling;
+mod vector;
 
-use cuda_algorithms_kernels::precompiled::gemm::cores::{self, ANY, multiply};
-use cuda_algorithms_kernels::precompiled::gemm::{Element, Layout, Problem};
+use cuda_algorithms_kernels::kernels::plan::Lanes;
+use cuda_algorithms_kernels::precompiled::gemm::{Element, ITEMS, Scale, add_parts};
 use cust::Gpu;
-use cust::gpu::library::{invalid, pitch, span};
-use cust::gpu::{Listed, Plain, Result, Rows, RowsMut};
+use cust::gpu::library::{invalid, parts, pitch, span};
+use cust::gpu::{Plain, Result, Rows, RowsMut, Slice, View, ViewMut};
 pub use fused::fused_gemm;
 use half::{bf16, f16};
+pub use vector::gemv;
 
-use crate::launch::{launch, processors};
+use crate::launch::launch;
 
-/// An operand of [`gemm`]. Convert rows with `From`, or use [`transposed`](Self::transposed).
+/// An operand of [`gemm`] or [`gemv`]. Convert rows with `From`, or use [`transposed`](Self::transposed).
 #[derive(Clone, Copy, Debug)]
 pub struct Operand<'a, T: Plain> {
     rows: Rows<'a, T>,
@@ -35,19 +40,53 @@ impl<'a, T: Plain> Operand<'a, T> {
     pub fn transposed(rows: Rows<'a, T>) -> Self {
         Self { rows, is_transposed: true }
     }
+}
 
-    fn size(&self) -> [usize; 2] {
-        let [rows, cols] = self.rows.size();
-        if self.is_transposed { [cols, rows] } else { [rows, cols] }
+/// An operand of [`gemm_batched`], with a plane for each product, or one plane for all. Convert a view
+/// with `From`, or use [`transposed`](Self::transposed).
+#[derive(Clone, Copy, Debug)]
+pub struct BatchedOperand<'a, T: Plain> {
+    view: View<'a, T, 3>,
+    is_transposed: bool,
+}
+
+impl<'a, T: Plain> From<View<'a, T, 3>> for BatchedOperand<'a, T> {
+    fn from(view: View<'a, T, 3>) -> Self {
+        Self { view, is_transposed: false }
     }
 }
 
-/// A product whose shapes agree, and whose output is not empty.
+impl<'a, T: Plain> BatchedOperand<'a, T> {
+    /// The transpose of each plane of `view`. Nothing is copied.
+    pub fn transposed(view: View<'a, T, 3>) -> Self {
+        Self { view, is_transposed: true }
+    }
+
+    fn size(&self) -> [usize; 3] {
+        let [planes, rows, cols] = self.view.size();
+        if self.is_transposed { [planes, cols, rows] } else { [planes, rows, cols] }
+    }
+}
+
+fn one_plane<T: Plain, Access>(rows: Rows<T, Access>) -> View<T, 3, Access> {
+    let ([height, width], pitch) = (rows.size(), pitch(&rows));
+    span(rows).strided([1, height, width], [0, pitch, 1])
+}
+
+/// A batch of products whose shapes agree, and whose output is not empty.
 pub struct Product<'a, T: Element> {
-    problem: Problem<T::Sum>,
-    left: Rows<'a, T>,
-    right: Rows<'a, T>,
-    output: RowsMut<'a, T>,
+    left: BatchedOperand<'a, T>,
+    right: BatchedOperand<'a, T>,
+    scale: Scale<T::Sum>,
+    output: ViewMut<'a, T, 3>,
+}
+
+impl<T: Element> Product<'_, T> {
+    /// The batch, M, N and K.
+    fn size(&self) -> [usize; 4] {
+        let [batch, rows, cols] = self.output.size();
+        [batch, rows, cols, self.left.size()[2]]
+    }
 }
 
 /// What [`gemm`] multiplies: `f32`, `f64`, `f16` and `bf16`.
@@ -61,13 +100,23 @@ pub trait Scalar: Element<Sum = <Self as Scalar>::Scale> + crate::sealed::Sealed
 
     #[doc(hidden)]
     fn run(gpu: &Gpu, product: Product<Self>) -> Result;
+    #[doc(hidden)]
+    fn run_gemv(gpu: &Gpu, product: vector::Product<Self>) -> Result;
+    /// Finishes a product with split-K. `partials` has a copy of the output for each part.
+    #[doc(hidden)]
+    fn add_parts(
+        gpu: &Gpu,
+        scale: Scale<Self::Sum>,
+        partials: Slice<Self::Sum>,
+        output: ViewMut<Self, 3>,
+    ) -> Result;
 }
 
 /// Sets `output` to `alpha * left * right + beta * output`. If `beta` is zero, `output` is not read.
 ///
 /// Any shapes and pitches work. `f16` and `bf16` use the tensor cores from sm_80 on, and are
 /// fastest if each row starts and ends at a multiple of 16 bytes. `f32` operands are never rounded
-/// to a lower precision in order to use the tensor cores.
+/// to a lower precision in order to use the tensor cores. The result is the same in every run.
 pub fn gemm<'a, T: Scalar>(
     gpu: &Gpu,
     alpha: T::Scale,
@@ -76,109 +125,92 @@ pub fn gemm<'a, T: Scalar>(
     beta: T::Scale,
     output: RowsMut<'a, T>,
 ) -> Result {
-    let (left, right) = (left.into(), right.into());
-    let ([rows, depth], [right_depth, cols], [output_rows, output_cols]) =
-        (left.size(), right.size(), output.size());
+    let [left, right] = [left.into(), right.into()].map(|it: Operand<T>| BatchedOperand {
+        view: one_plane(it.rows),
+        is_transposed: it.is_transposed,
+    });
+    multiply(
+        gpu,
+        "`gemm`",
+        Product { left, right, scale: Scale { alpha, beta }, output: one_plane(output) },
+    )
+}
+
+/// Like [`gemm`], for each plane of `output`.
+pub fn gemm_batched<'a, T: Scalar>(
+    gpu: &Gpu,
+    alpha: T::Scale,
+    left: impl Into<BatchedOperand<'a, T>>,
+    right: impl Into<BatchedOperand<'a, T>>,
+    beta: T::Scale,
+    output: ViewMut<'a, T, 3>,
+) -> Result {
+    let (left, right, scale) = (left.into(), right.into(), Scale { alpha, beta });
+    multiply(gpu, "`gemm_batched`", Product { left, right, scale, output })
+}
+
+fn multiply<T: Scalar>(gpu: &Gpu, call: &str, mut product: Product<T>) -> Result {
+    let refuse = |detail| Err(invalid(call, detail));
+    let ([_, rows, depth], [_, right_depth, cols], [batch, output_rows, output_cols]) =
+        (product.left.size(), product.right.size(), product.output.size());
     if [right_depth, output_rows, output_cols] != [depth, rows, cols] {
-        let detail = format!(
+        return refuse(format!(
             "{rows} by {depth} times {right_depth} by {cols} does not give {output_rows} by {output_cols}"
-        );
-        return Err(invalid("`gemm`", detail));
+        ));
     }
-    if rows == 0 || cols == 0 {
-        return Ok(());
-    }
-    let layout = |lines, rows: &Rows<T>, by_depth: bool| Layout {
-        lines,
-        pitch: pitch(rows),
-        by_depth: by_depth.into(),
-    };
-    let problem = Problem {
-        left: layout(rows, &left.rows, !left.is_transposed),
-        right: layout(cols, &right.rows, right.is_transposed),
-        depth,
-        output_pitch: pitch(&output),
-        alpha,
-        beta,
-    };
-    T::run(gpu, Product { problem, left: left.rows, right: right.rows, output })
-}
-
-impl<T: Element> Product<'_, T> {
-    fn tiles(&self, size: [usize; 2]) -> usize {
-        self.problem.tiles(size).into_iter().product()
-    }
-
-    /// Whether tiles of this size leave few multiprocessors idle.
-    fn fills_device(&self, gpu: &Gpu, size: [usize; 2]) -> Result<bool> {
-        Ok(4 * self.tiles(size) >= 3 * processors(gpu)?)
-    }
-
-    fn on_cores<const DOWN: usize, const ACROSS: usize, const LAYOUTS: u8, Crate>(
-        self,
-        gpu: &Gpu,
-    ) -> Result
-    where
-        multiply<T, DOWN, ACROSS, LAYOUTS>: Listed<Crate>,
-    {
-        let threads = self.tiles(cores::tile(DOWN, ACROSS)) * cores::THREADS;
-        let (left, right, output) = (span(self.left), span(self.right), span(self.output));
-        // SAFETY: the problem describes these slices, and each tile has a block.
-        launch(
-            gpu,
-            unsafe { multiply::<T, DOWN, ACROSS, LAYOUTS>(self.problem, left, right, output) }
-                .threads(threads),
-        )
-    }
-}
-
-impl Scalar for f32 {
-    type Scale = f32;
-
-    fn run(gpu: &Gpu, product: Product<Self>) -> Result {
-        if !product.fills_device(gpu, cores::tile(2, 4))? {
-            return product.on_cores::<1, 2, ANY, _>(gpu);
+    for (side, view) in [("left", &mut product.left.view), ("right", &mut product.right.view)] {
+        let ([planes, rows, cols], (_, [stride, pitch, _])) = (view.size(), parts(*view));
+        if planes != batch && planes != 1 {
+            return refuse(format!(
+                "the {side} operand must have {batch} planes or 1, and has {planes}"
+            ));
         }
-        match (product.problem.left.by_depth, product.problem.right.by_depth) {
-            (0, 0) => product.on_cores::<2, 4, 0, _>(gpu),
-            (0, _) => product.on_cores::<2, 4, 1, _>(gpu),
-            (_, 0) => product.on_cores::<2, 4, 2, _>(gpu),
-            _ => product.on_cores::<2, 4, 3, _>(gpu),
+        if planes > 0 && rows > 1 && pitch < cols {
+            return refuse(format!(
+                "the {side} operand's rows of {cols} overlap, at a stride of {pitch}"
+            ));
+        }
+        if stride == 0 {
+            *view = view.window([0..planes.min(1), 0..rows, 0..cols]);
         }
     }
+    if [batch, rows, cols].contains(&0) { Ok(()) } else { T::run(gpu, product) }
 }
 
-impl Scalar for f64 {
-    type Scale = f64;
-
-    fn run(gpu: &Gpu, product: Product<Self>) -> Result {
-        product.on_cores::<2, 2, ANY, _>(gpu)
-    }
-}
-
-macro_rules! halves {
-    ($($type:ty),*) => {$(
+macro_rules! scalars {
+    ($($type:ty: $sum:ty, $wide:literal, $run:expr;)*) => {$(
         impl Scalar for $type {
-            type Scale = f32;
+            type Scale = $sum;
 
             fn run(gpu: &Gpu, product: Product<Self>) -> Result {
-                use tensor_cores::Path;
-                let (left, right) = (product.problem.left.by_depth != 0, product.problem.right.by_depth != 0);
-                match (product.path(gpu)?, left, right) {
-                    (Path::Cores, ..) => product.on_cores::<1, 2, ANY, _>(gpu),
-                    (Path::Mma, ..) => product.by_mma(gpu),
-                    (Path::NarrowWgmma, false, false) => product.by_wgmma::<8, false, false, _>(gpu),
-                    (Path::NarrowWgmma, false, true) => product.by_wgmma::<8, false, true, _>(gpu),
-                    (Path::NarrowWgmma, true, false) => product.by_wgmma::<8, true, false, _>(gpu),
-                    (Path::NarrowWgmma, true, true) => product.by_wgmma::<8, true, true, _>(gpu),
-                    (Path::WideWgmma, false, false) => product.by_wgmma::<32, false, false, _>(gpu),
-                    (Path::WideWgmma, false, true) => product.by_wgmma::<32, false, true, _>(gpu),
-                    (Path::WideWgmma, true, false) => product.by_wgmma::<32, true, false, _>(gpu),
-                    (Path::WideWgmma, true, true) => product.by_wgmma::<32, true, true, _>(gpu),
-                }
+                $run(gpu, product)
+            }
+
+            fn run_gemv(gpu: &Gpu, product: vector::Product<Self>) -> Result {
+                if product.has_whole_vectors() { product.run::<u128, $wide, _, _>(gpu) } else { product.run::<Self, 1, _, _>(gpu) }
+            }
+
+            fn add_parts(gpu: &Gpu, scale: Scale<$sum>, partials: Slice<$sum>, output: ViewMut<Self, 3>) -> Result {
+                let (size, len) = (output.size(), output.size().iter().product::<usize>());
+                let (span, strides) = parts(output);
+                // Without gaps it is one row, whose indices need no division.
+                let output = if span.len() == len && strides[0] >= strides[1] * usize::from(size[0] > 1) {
+                    span.view([1, 1, len])
+                } else {
+                    span.strided(size, strides)
+                };
+                // Lanes read different sectors, so a large output gets few.
+                let lanes = Lanes::new((partials.len() / len).div_ceil(4).min((1 << 16) / len), 256);
+                let groups = (len / (32 * ITEMS) * 32 + (len % (32 * ITEMS)).min(32)) * lanes.count();
+                launch(gpu, add_parts::<Self>(lanes, scale, partials, output).threads(groups))
             }
         }
     )*};
 }
 
-halves!(f16, bf16);
+scalars! {
+    f32: f32, 4, cores::multiply_f32;
+    f64: f64, 2, cores::multiply_f64;
+    f16: f32, 8, tensor_cores::multiply_f16;
+    bf16: f32, 8, tensor_cores::multiply_bf16;
+}

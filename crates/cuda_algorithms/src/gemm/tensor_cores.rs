@@ -1,73 +1,76 @@
-//! Choosing and launching a product of 16-bit floats.
+//! Launching a product of 16-bit floats.
 
-use cuda_algorithms_kernels::precompiled::gemm::mma::{self, multiply_by_mma};
-use cuda_algorithms_kernels::precompiled::gemm::wgmma::{self, multiply_by_wgmma};
-use cuda_algorithms_kernels::precompiled::gemm::{Element, Half};
+use cuda_algorithms_kernels::precompiled::gemm::tensor_cores::{
+    multiply_nn, multiply_nt, multiply_tn, multiply_tt,
+};
 use cust::Gpu;
-use cust::gpu::library::{address, is_aligned_for_tma, span};
-use cust::gpu::{Listed, Result};
+use cust::gpu::Result;
+use cust::gpu::library::parts;
+use half::{bf16, f16};
 
-use super::Product;
+use super::aligned::with_aligned;
+use super::tiling::{Choice, Tiling, choose};
+use super::{Product, Scalar, cores};
 use crate::launch::{capability, launch, processors};
 
-pub enum Path {
-    Cores,
-    Mma,
-    NarrowWgmma,
-    WideWgmma,
+const fn tiling(
+    [rows, cols, depth]: [usize; 3],
+    resident: usize,
+    [step, latency, ends]: [f64; 3],
+) -> Tiling {
+    Tiling { size: [rows, cols], depth, resident, step, latency, ends, can_split: cols <= 128 }
 }
 
-impl<T: Half + Element<Sum = f32>> Product<'_, T> {
-    pub(super) fn path(&self, gpu: &Gpu) -> Result<Path> {
-        let capability = capability(gpu)?;
-        let suit_tiles = is_aligned_for_tma(&self.left)
-            && is_aligned_for_tma(&self.right)
-            && is_aligned_for_tma(&self.output);
-        Ok(if cfg!(has_wgmma) && capability == 90 && suit_tiles {
-            if self.fills_device(gpu, wgmma::tile(32))? {
-                Path::WideWgmma
-            } else {
-                Path::NarrowWgmma
+/// Only the first is built for every GPU with tensor cores.
+const TILINGS: [Tiling; 3] = [
+    tiling([128, 128, 64], 2, [410.0, 420.0, 3500.0]),
+    tiling([128, 256, 64], 1, [660.0, 660.0, 3800.0]),
+    tiling([64, 64, 128], 3, [400.0, 450.0, 2300.0]),
+];
+
+/// The stages that fill a block's share of an H100's shared memory. The kernel takes fewer on other GPUs.
+fn stages(gpu: &Gpu, Choice { index, steps, blocks, .. }: Choice) -> Result<usize> {
+    let Tiling { size: [rows, cols], depth, resident, .. } = TILINGS[index];
+    let together = blocks.div_ceil(processors(gpu)?).min(resident);
+    Ok(((220 << 10) / together / ((rows + cols) * depth * 2)).min(steps))
+}
+
+macro_rules! products {
+    ($($name:ident $type:ty),*) => {$(
+        pub fn $name(gpu: &Gpu, product: Product<$type>) -> Result {
+            if !cfg!(has_mma) || capability(gpu)? < 80 {
+                return cores::multiply_halves(gpu, product);
             }
-        } else if cfg!(has_mma) && capability >= 80 {
-            Path::Mma
-        } else {
-            Path::Cores
-        })
-    }
-
-    pub(super) fn by_mma<Crate>(self, gpu: &Gpu) -> Result
-    where
-        multiply_by_mma<T>: Listed<Crate>,
-    {
-        let threads = self.tiles(mma::TILE) * mma::THREADS;
-        let (left, right, output) = (span(self.left), span(self.right), span(self.output));
-        // SAFETY: the problem describes these slices, and each tile has a block.
-        launch(
-            gpu,
-            unsafe { multiply_by_mma::<T>(self.problem, left, right, output) }.threads(threads),
-        )
-    }
-
-    pub(super) fn by_wgmma<const GROUPS: usize, const LEFT: bool, const RIGHT: bool, Crate>(
-        self,
-        gpu: &Gpu,
-    ) -> Result
-    where
-        multiply_by_wgmma<T, GROUPS, LEFT, RIGHT>: Listed<Crate>,
-    {
-        let blocks = self.tiles(wgmma::tile(GROUPS)).min(processors(gpu)?);
-        let old = address(&self.output) as usize;
-        // SAFETY: the problem describes these rows, none of which is empty.
-        let call = unsafe {
-            multiply_by_wgmma::<T, GROUPS, LEFT, RIGHT>(
-                self.problem,
-                self.left,
-                self.right,
-                self.output,
-                old,
-            )
-        };
-        launch(gpu, call.threads(blocks * wgmma::THREADS))
-    }
+            let tilings = if cfg!(has_wgmma) && capability(gpu)? == 90 { &TILINGS } else { &TILINGS[..1] };
+            let (size @ [batch, rows, cols, _], Product { left, right, scale, output }) = (product.size(), product);
+            let choice @ Choice { index, blocks, .. } = choose(gpu, tilings, size)?;
+            let (layouts, steps) = ((left.is_transposed, right.is_transposed), [choice.steps, stages(gpu, choice)?]);
+            let size = [if choice.parts == 1 { 0 } else { choice.parts }, batch, rows, cols];
+            with_aligned(gpu, ([left.view, right.view], true), size.iter().product(), |[left, right], mut sums| {
+                let ((mut span, strides), planes) = (parts(output), if sums.is_empty() { batch } else { 0 });
+                let (output, partials) = (span.reborrow().strided([planes, rows, cols], strides), sums.reborrow().view(size));
+                macro_rules! run {
+                    ($kernel:ident) => {
+                        match index {
+                            0 => launch(gpu, $kernel::<$type, 128, 128, 64, 256>(left, right, steps, scale, output, partials).blocks(blocks)),
+                            1 => launch(gpu, $kernel::<$type, 128, 256, 64, 256>(left, right, steps, scale, output, partials).blocks(blocks)),
+                            _ => launch(gpu, $kernel::<$type, 64, 64, 128, 128>(left, right, steps, scale, output, partials).blocks(blocks)),
+                        }
+                    };
+                }
+                match layouts {
+                    (false, false) => run!(multiply_nn),
+                    (false, true) => run!(multiply_nt),
+                    (true, false) => run!(multiply_tn),
+                    (true, true) => run!(multiply_tt),
+                }?;
+                if sums.is_empty() {
+                    return Ok(());
+                }
+                <$type>::add_parts(gpu, scale, sums.into(), span.strided([batch, rows, cols], strides))
+            })
+        }
+    )*};
 }
+
+products!(multiply_f16 f16, multiply_bf16 bf16);

@@ -99,9 +99,9 @@ fn halves<T: Endpoint, const N: usize>(sides: Sides<T, N>, eps: T) -> Option<[Si
 
 /// `pushed` must start at zero, and `tallies` must have an entry for each block.
 #[doc(hidden)]
-#[kernel(typed)]
+#[kernel]
 #[allow(clippy::too_many_arguments)]
-pub unsafe fn sivia<T: Endpoint, const N: usize, F: Inclusion<T, N, Data>, Data: Plain = T>(
+pub fn sivia<T: Endpoint, const N: usize, F: Inclusion<T, N, Data>, Data: Plain = T>(
     block: Block<THREADS>,
     inclusion: F,
     data: &[Data],
@@ -109,8 +109,8 @@ pub unsafe fn sivia<T: Endpoint, const N: usize, F: Inclusion<T, N, Data>, Data:
     batch: &[Sides<T, N>],
     fates: Out<u8>,
     pushed: &AtomicU64,
-    stack: *mut [Sides<T, N>],
-    tallies: *mut [Tally<T, N>],
+    stack: &[Cell<Sides<T, N>>],
+    tallies: &[Cell<Tally<T, N>>],
 ) {
     let (mut tally, mut children) = (Tally::NONE, None);
     for (index, fate) in fates {
@@ -137,14 +137,12 @@ pub unsafe fn sivia<T: Endpoint, const N: usize, F: Inclusion<T, N, Data>, Data:
     if let Some(children) = children {
         let end = start as usize + end as usize;
         assert!(end <= stack.len(), "the list of boxes is full");
-        // SAFETY: inside the stack, and the counter gave these two entries to this thread alone.
-        unsafe { stack.cast::<Sides<T, N>>().add(end - 2).cast::<[_; 2]>().write(children) };
+        stack[end - 2].set(children[0]);
+        stack[end - 1].set(children[1]);
     }
 
     let tally = block.reduce(tally, Tally::join);
     if is_last {
-        // SAFETY: the block's own entry.
-        let total = unsafe { &mut *tallies.cast::<Tally<T, N>>().add(block.index()) };
-        *total = total.join(tally);
+        tallies[block.index()].update(|total| total.join(tally));
     }
 }

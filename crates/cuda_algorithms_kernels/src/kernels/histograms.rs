@@ -1,11 +1,11 @@
 //! Histograms. A block keeps interleaved copies of its counters in shared memory, one for each lane
 //! if they fit, so that a warp's updates have no bank conflicts.
 
-use cuda_std::atomic::{AtomicU64, Ordering::Relaxed};
+use cuda_std::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use cuda_std::convert::from_words;
 use cuda_std::prelude::*;
-use cuda_std::{shared_array, unroll_hints};
+use cuda_std::vector;
 
-use crate::memory::{increment, is_wide, read_wide};
 use crate::{Bin, Function};
 
 pub const THREADS: usize = 512;
@@ -17,30 +17,35 @@ const LOADS_IN_FLIGHT: usize = 4;
 #[unroll_hints]
 #[inline(always)]
 fn visit_in<T: Plain, const N: usize>(grid: Grid, input: &[T], visit: impl Fn(T)) {
-    let is_aligned =
-        |skipped: &usize| is_wide(input.as_ptr().wrapping_add(*skipped).cast::<[T; N]>());
-    let head = (0..N).find(is_aligned).unwrap_or(input.len()).min(input.len());
-    let (chunks, start) =
-        ((input.len() - head) / N, input.as_ptr().wrapping_add(head).cast::<[T; N]>());
-    let whole = chunks / (32 * LOADS_IN_FLIGHT) * (32 * LOADS_IN_FLIGHT);
-    let mut next = grid.thread() / 32 * (32 * LOADS_IN_FLIGHT) + grid.thread() % 32;
+    let (tile, head) = (32 * LOADS_IN_FLIGHT * N, (N - vector::misalignment::<N, _>(input)) % N);
+    let from = |index: usize| &input[index.min(input.len())..];
+    let whole =
+        if vector::is_aligned::<N, _>(from(head)) { from(head).len() / tile * tile } else { 0 };
+    // With a short input, consecutive tiles go to different blocks, so that all are busy.
+    let spread = thread::thread_idx_x() / 32 * thread::grid_dim_x() + thread::block_idx_x();
+    let first =
+        if whole < grid.threads() / 32 * tile { spread as usize } else { grid.thread() / 32 };
+    let (mut start, span) = (first * tile + grid.thread() % 32 * N, tile - 31 * N);
     #[unroll(1)]
-    while next < whole {
-        // SAFETY: aligned chunks inside the input.
-        let loaded: [_; LOADS_IN_FLIGHT] =
-            core::array::from_fn(|load| unsafe { read_wide(start.add(next + 32 * load)) });
+    loop {
+        let (mine, mut loaded) = (from(head + start), [[from_words(|_| 0); N]; LOADS_IN_FLIGHT]);
+        // The first test implies the others, which leave only the wide form of the load.
+        if !((start < whole) & (mine.len() >= span) & vector::is_aligned::<N, _>(mine)) {
+            break;
+        }
+        vector::load(&mine[..span], 0, 32 * N, &mut loaded);
         #[unroll]
         for &value in loaded.as_flattened() {
             visit(value);
         }
-        next += grid.threads() * LOADS_IN_FLIGHT;
+        start += grid.threads() * LOADS_IN_FLIGHT * N;
     }
     #[unroll(1)]
-    for index in grid.indices(input.len() - whole * N) {
-        // SAFETY: an element before or after those chunks.
-        visit(unsafe {
-            *input.get_unchecked(if index < head { index } else { index + whole * N })
-        });
+    for index in grid.indices(input.len() - whole) {
+        let index = if index < head { index } else { index + whole };
+        if index < input.len() {
+            visit(input[index]);
+        }
     }
 }
 
@@ -57,67 +62,54 @@ pub fn visit_all<T: Plain>(grid: Grid, input: &[T], visit: impl Fn(T)) {
 }
 
 /// Sums the copies of a bin's counter, and adds the sum to `total`. `copies` is a power of two.
-///
-/// # Safety
-///
-/// All updates of the counters must have finished, and all access to `total` must be atomic.
 #[unroll_hints]
 #[inline(always)]
-pub unsafe fn flush(counters: *const u32, bin: usize, copies: usize, total: *mut u64) {
+pub fn flush(counters: &[AtomicU32], bin: usize, copies: usize, total: &AtomicU64) {
     let mut count = 0;
     #[unroll(4)]
     for copy in 0..copies {
-        // SAFETY: the caller's promise. Each bin starts at a different copy, to avoid bank
-        // conflicts.
-        count += unsafe { counters.add(bin * copies + ((bin + copy) & (copies - 1))).read() };
+        // Each bin starts at a different copy, to avoid bank conflicts.
+        let counter = counters.get(bin * copies + ((bin + copy) & (copies - 1)));
+        count += counter.map_or(0, |it| it.load(Relaxed));
     }
     if count != 0 {
-        // SAFETY: the caller's promise.
-        unsafe { AtomicU64::from_ptr(total) }.fetch_add(count.into(), Relaxed);
+        total.fetch_add(count.into(), Relaxed);
     }
 }
 
+/// A block must get fewer than 2^32 elements.
 #[doc(hidden)]
-#[kernel(typed, min_blocks(3))]
-pub unsafe fn histogram<T: Plain, F: Function<T, Output: Bin>>(
+#[kernel(min_blocks(3))]
+pub fn histogram<T: Plain, F: Function<T, Output: Bin>>(
     block: Block<THREADS>,
     grid: Grid,
     input: &[T],
     bin_of: F,
-    counts: *mut [u64],
+    counts: &[AtomicU64],
 ) {
-    let (bins, counts) = (counts.len(), counts.cast::<u64>());
-    // SAFETY: every bin is checked or clamped, and barriers separate the atomic updates from the
-    // other accesses. The host gives a block fewer than 2^32 elements.
-    unsafe {
-        if bins >= COUNTERS {
-            #[unroll(1)]
-            for index in grid.indices(input.len()) {
-                let bin = bin_of.apply(*input.get_unchecked(index)).index();
-                if bin < bins {
-                    AtomicU64::from_ptr(counts.add(bin)).fetch_add(1, Relaxed);
-                }
+    if counts.len() >= COUNTERS {
+        #[unroll(1)]
+        for index in grid.indices(input.len()) {
+            if let Some(count) = counts.get(bin_of.apply(input[index]).index()) {
+                count.fetch_add(1, Relaxed);
             }
-            return;
         }
-        let bins = bins as u32;
-        let (counters, copies) = (
-            shared_array![u32; COUNTERS],
-            1 << (COUNTERS as u32 / (bins + 1)).clamp(1, 32).ilog2(),
-        );
-        block
-            .indices(((bins + 1) * copies) as usize)
-            .for_each(|index| counters.add(index).write(0));
-        block.sync();
-        let mine = counters.add(block.thread() & (copies as usize - 1));
+        return;
+    }
+    // For few elements, adding up the copies would take longer than the conflicts do.
+    let most = if input.len() < 16 * grid.threads() { 8 } else { 32 };
+    let copies = 1 << (COUNTERS as u32 / (counts.len() as u32 + 1)).max(1).min(most).ilog2();
+    let mine = block.thread() as u32 & (copies - 1);
+    let no_bin = (counts.len() as u32 * copies + mine).min(COUNTERS as u32 - 1);
+    block.atomics::<AtomicU32, _>(COUNTERS, |counters| {
         visit_all(grid, input, |value| {
-            let bin = u32::try_from(bin_of.apply(value).index()).unwrap_or(u32::MAX).min(bins);
-            increment(mine.byte_add((bin * (4 * copies)) as usize));
+            let bin = bin_of.apply(value).index().min(COUNTERS) as u32;
+            counters[(bin * copies + mine).min(no_bin) as usize].fetch_add(1, Relaxed);
         });
         block.sync();
         #[unroll(1)]
-        for bin in block.indices(bins as usize) {
-            flush(counters, bin, copies as usize, counts.add(bin));
+        for bin in block.indices(counts.len()) {
+            flush(counters, bin, copies as usize, &counts[bin]);
         }
-    }
+    });
 }

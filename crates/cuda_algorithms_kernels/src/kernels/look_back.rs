@@ -3,18 +3,14 @@
 //! Each block has a tile. It publishes the tile's aggregate, combines the aggregates of the tiles
 //! before it until it finds an inclusive prefix, and then publishes its own inclusive prefix.
 
-use core::mem::MaybeUninit;
-
 use cuda_std::atomic::{AtomicU64, Ordering::Relaxed};
-use cuda_std::block::Warp;
+use cuda_std::convert::{from_words, to_words};
 use cuda_std::prelude::*;
-use cuda_std::{gpu_only, shared_array, unroll_hints};
 
 use super::ticket;
 use crate::Operator;
 
 pub const THREADS: usize = 512;
-const WARPS: usize = THREADS / 32;
 
 // The status of a tile's slots.
 const INVALID: u32 = 0;
@@ -28,6 +24,14 @@ pub const fn rounds<T>(max: usize) -> usize {
     if fitting == 0 { 1 } else { fitting }
 }
 
+/// How many rounds of `width` elements a thread takes, up to `most`. The host asks for fewer by launching
+/// more blocks than whole tiles would need.
+#[inline(always)]
+pub fn rounds_for(len: usize, width: usize, most: usize) -> usize {
+    let covers = |rounds: usize| rounds * width * THREADS * thread::grid_dim_x() as usize >= len;
+    if covers(most.div_ceil(4)) { most.div_ceil(4) } else { most }
+}
+
 /// Each 64-bit slot holds 32 bits of a value and a status flag. A reader that sees the same status
 /// in all of a tile's slots therefore has a consistent value, with no fence.
 const fn words_in<T>() -> usize {
@@ -39,68 +43,45 @@ pub const fn slots<T>() -> usize {
     words_in::<T>().next_multiple_of(4)
 }
 
-#[repr(C, align(4))]
-struct Words<T>(T);
-
-/// Turns uninitialised padding into an arbitrary but defined value, like LLVM's `freeze`.
-#[gpu_only]
+/// The slots of a tile, if there is such a tile.
 #[inline(always)]
-fn freeze(word: MaybeUninit<u32>) -> u32 {
-    let number;
-    // SAFETY: copies a register.
-    unsafe {
-        cuda_std::asm!("mov.b32 {}, {};", out(reg32) number, in(reg32) word, options(pure, nomem, nostack))
-    };
-    number
+fn slots_of<T>(all: &[AtomicU64], tile: usize) -> Option<&[AtomicU64]> {
+    all.get(tile * slots::<T>()..tile * slots::<T>() + words_in::<T>())
 }
 
-#[unroll_hints]
 #[inline(always)]
-unsafe fn publish<T: Plain>(all: *mut u64, tile: usize, state: u32, value: T) {
-    let words = Words(value);
-    #[unroll]
-    for index in 0..words_in::<T>() {
-        // SAFETY: the wrapper has this many words, and the tile as many slots.
-        unsafe {
-            let word = freeze((&raw const words).cast::<MaybeUninit<u32>>().add(index).read());
-            AtomicU64::from_ptr(all.add(tile * slots::<T>() + index))
-                .store(u64::from(state) << 32 | u64::from(word), Relaxed);
-        }
+fn publish<T: Plain>(all: &[AtomicU64], tile: usize, state: u32, value: T) {
+    if let Some(slots) = slots_of::<T>(all, tile) {
+        to_words(value, |at, word| {
+            slots[at].store(u64::from(state) << 32 | u64::from(word), Relaxed)
+        });
     }
 }
 
-#[unroll_hints]
 #[inline(always)]
-unsafe fn peek<T: Plain>(all: *mut u64, tile: usize) -> (u32, T) {
-    let (mut words, mut state) = (MaybeUninit::<Words<T>>::uninit(), AGGREGATE | PREFIX);
-    #[unroll]
-    for index in 0..words_in::<T>() {
-        // SAFETY: as in `publish`.
-        unsafe {
-            let slot = AtomicU64::from_ptr(all.add(tile * slots::<T>() + index)).load(Relaxed);
-            words.as_mut_ptr().cast::<u32>().add(index).write(slot as u32);
-            state &= (slot >> 32) as u32;
-        }
-    }
-    // SAFETY: all words are written, and any are valid.
-    (state, unsafe { words.assume_init().0 })
+fn peek<T: Plain>(slots: &[AtomicU64]) -> (u32, T) {
+    let mut state = AGGREGATE | PREFIX;
+    let value = from_words(|index| {
+        let slot = slots[index].load(Relaxed);
+        state &= (slot >> 32) as u32;
+        slot as u32
+    });
+    (state, value)
 }
 
 /// The exclusive prefix of `tile`. The warp inspects 32 earlier tiles at a time.
 #[inline(always)]
-unsafe fn look_back<T: Plain>(
+fn look_back<T: Plain>(
     warp: Warp,
-    all: *mut u64,
+    all: &[AtomicU64],
     tile: usize,
     operator: impl Operator<T>,
 ) -> T {
-    let (mut end, mut total) = (tile, operator.identity());
+    let (mut end, mut total) = (tile as u32, operator.identity());
     loop {
-        let (state, value) = match (end + warp.lane()).checked_sub(32) {
-            // SAFETY: an earlier tile's slots.
-            Some(earlier) => unsafe { peek(all, earlier) },
-            None => (PREFIX, operator.identity()),
-        };
+        let earlier = (end + warp.lane() as u32).checked_sub(32);
+        let slots = earlier.and_then(|tile| slots_of::<T>(all, tile as usize));
+        let (state, value) = slots.map_or((PREFIX, operator.identity()), peek);
         let (prefixes, missing) = (warp.ballot(state == PREFIX), warp.ballot(state == INVALID));
         if missing > prefixes {
             continue;
@@ -117,46 +98,31 @@ unsafe fn look_back<T: Plain>(
 }
 
 /// Assigns this block a tile of `len` elements of `input`, and returns its index. `A` is the type
-/// of a tile's aggregate.
-///
-/// # Safety
-///
-/// All threads must call it, once. `all` must have zeroed [`slots`] for each block.
+/// of a tile's aggregate, and `all` must have zeroed [`slots`] for each block.
 #[inline(always)]
-pub unsafe fn take_tile<A, T>(
-    block: Block<THREADS>,
-    input: &[T],
-    len: usize,
-    all: *mut [u64],
-) -> usize {
-    // SAFETY: the caller's promise.
-    unsafe { ticket::take(block, (input, len), (all.cast(), 2 * slots::<A>())) }.tile()
+pub fn take_tile<A, T>(block: Block<THREADS>, input: &[T], len: usize, all: &[AtomicU64]) -> usize {
+    let increment =
+        |last: usize| all.get(last * slots::<A>()).map_or(0, |it| it.fetch_add(1, Relaxed));
+    block.broadcast(ticket::take(block, (input, len), |last| increment(last) as u32)) as usize
 }
 
 /// The exclusive prefix of this warp over all tiles, given each warp's aggregate.
-///
-/// # Safety
-///
-/// All threads must call it, once, with the `tile` and `all` of [`take_tile`].
 #[inline(always)]
-pub unsafe fn before_warp<T: Plain>(
+pub fn before_warp<T: Plain>(
     block: Block<THREADS>,
     tile: usize,
     of_warp: T,
-    all: *mut [u64],
+    all: &[AtomicU64],
     operator: impl Operator<T>,
 ) -> T {
-    let (warp, all) = (block.warp(), all.cast::<u64>());
-    let (totals, lane) = (shared_array![T; WARPS], warp.lane());
-    // SAFETY: each warp has its own element of `totals`, and barriers separate writes from reads.
-    unsafe {
+    let (warp, lane, identity) = (block.warp(), block.warp().lane(), |_, _| operator.identity());
+    block.cells([1, 32], identity, |totals| {
         if lane == 0 {
-            totals.add(warp.index()).write(of_warp);
+            totals.set(0, block.thread() / 32, of_warp);
         }
         block.sync();
         if warp.index() == 0 {
-            let mine = if lane < WARPS { totals.add(lane).read() } else { operator.identity() };
-            let (in_tile, of_tile) = exclusive_in_warp(warp, mine, operator);
+            let (in_tile, of_tile) = exclusive_in_warp(warp, totals.at(0, lane), operator);
             if lane == 0 {
                 publish(all, tile, AGGREGATE, of_tile);
             }
@@ -164,13 +130,11 @@ pub unsafe fn before_warp<T: Plain>(
             if lane == 0 {
                 publish(all, tile, PREFIX, operator.combine(before, of_tile));
             }
-            if lane < WARPS {
-                totals.add(lane).write(operator.combine(before, in_tile));
-            }
+            totals.set(0, lane, operator.combine(before, in_tile));
         }
         block.sync();
-        totals.add(warp.index()).read()
-    }
+        totals.at(0, block.thread() / 32)
+    })
 }
 
 /// This lane's exclusive prefix, and the warp's aggregate.

@@ -4,6 +4,7 @@
 //! | --- | --- | --- |
 //! | `map` | `map<T, F>` | `F` is the [`Function`](crate::Function) |
 //! | `reduce`, `map_reduce` | `reduce<T, Op>`, `reduce<T, Op, F>` | `Op` is the [`Operator`](crate::Operator) |
+//! | `segmented_reduce` | `segmented_reduce<T, Op>` | |
 //! | `dot` | `dot<T>` | |
 //! | `argmin_by`, `argmax_by` | `extreme<T, F>` | |
 //! | `inclusive_scan`, `exclusive_scan` | `scan<T, Op>` | |
@@ -11,6 +12,7 @@
 //! | `reduce_by_key` | `reduce_by_key<K, T, Op>` | `K` is the key |
 //! | `histogram` | `histogram<T, F>` | |
 //! | `sort_by`, `sort_pairs_by` | `sort<T, F>`, `sort<T, F, V>` | `V` is the value |
+//! | `top_k` | `top_k<T>` | |
 //! | `fused_gemm` | `fused_gemm<T, E, K>` | `E` is the [`Epilogue`](crate::Epilogue); `K` elements make 128 bytes |
 //! | `Sivia` | `sivia<T, N, F>`, `sivia<T, N, F, Data>` | `F` is the [`Inclusion`](crate::Inclusion) |
 //!
@@ -25,15 +27,19 @@
 mod bisection;
 mod by_key;
 mod flash_attention;
+mod fold;
 mod histograms;
+mod lanes;
 mod look_back;
 mod maps;
 mod products;
 mod reductions;
 mod scans;
+mod segments;
 mod selections;
 mod sorts;
 mod ticket;
+mod top;
 
 pub use bisection::sivia;
 pub use by_key::reduce_by_key;
@@ -45,8 +51,10 @@ pub use maps::map;
 pub use products::fused_gemm;
 pub use reductions::{dot, extreme, reduce};
 pub use scans::scan;
+pub use segments::segmented_reduce;
 pub use selections::{select, unique};
 pub use sorts::sort;
+pub use top::top_k;
 
 /// The sizes and types that the host's calls must agree on.
 #[doc(hidden)]
@@ -54,9 +62,12 @@ pub mod plan {
     pub use super::bisection::{Sides, THREADS as SIVIA_THREADS, Tally, fate};
     pub use super::by_key::{Run, TILE as BY_KEY_TILE};
     pub use super::histograms::THREADS as HISTOGRAM_THREADS;
+    pub use super::lanes::Lanes;
     pub use super::look_back::{THREADS as SCAN_THREADS, slots};
     pub use super::reductions::{Found, THREADS as REDUCE_THREADS, TILE as REDUCE_TILE};
     pub use super::scans::tile as scan_tile;
+    pub use super::segments::{LOADS as SEGMENT_LOADS, THREADS as SEGMENT_THREADS};
     pub use super::selections::tile as select_tile;
     pub use super::sorts::{DIGITS, NoValue, Step, THREADS as SORT_THREADS, tile as sort_tile};
+    pub use super::top::MAX_K;
 }

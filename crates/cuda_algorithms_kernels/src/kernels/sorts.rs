@@ -3,17 +3,19 @@
 //! One pass builds the histograms of all digit places. Each place then takes one more pass, in
 //! which a block ranks its tile in shared memory, and looks back for the digit counts of the tiles
 //! before it.
+//!
+//! The kernel is `unsafe` because it has no register to spare: it rereads and recomputes values in
+//! ways that only volatile reads and assembly can ask for.
 
 use core::mem::MaybeUninit;
 
-use cuda_std::atomic::{AtomicU32, Ordering::Relaxed};
+use cuda_std::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use cuda_std::prelude::*;
 use cuda_std::ptr::Align16;
 use cuda_std::{gpu_only, shared_array, unroll_hints};
 
 use super::histograms::{flush, visit_all};
-use super::ticket::{self, Ticket};
-use crate::memory::{increment, sync_warp};
+use super::ticket;
 use crate::{Function, Key};
 
 pub const DIGITS: usize = 256;
@@ -138,6 +140,41 @@ unsafe fn look_back(own: *mut u32, tile: u32) -> u32 {
     total
 }
 
+/// A block's ticket. It stays in shared memory, so that it takes no register between its uses.
+#[derive(Clone, Copy)]
+struct Ticket(*const u32);
+
+impl Ticket {
+    /// All threads must call it, once. If there are several blocks, `counts` must be zeroed for all.
+    #[inline(always)]
+    unsafe fn take<T>(block: Block<THREADS>, tiles: (&[T], usize), counts: *mut u32) -> Self {
+        let ticket = shared_array![u32; 1];
+        // SAFETY: the caller's promise. A barrier separates the write from the reads.
+        unsafe {
+            let taken = ticket::take(block, tiles, |last| increment(counts.add(last * DIGITS)));
+            if block.thread() == 0 {
+                ticket.write(taken);
+            }
+        }
+        block.sync();
+        Self(ticket)
+    }
+
+    /// The index of the block's tile.
+    #[inline(always)]
+    fn tile(self) -> usize {
+        // SAFETY: `take` has published it, and nothing writes it again.
+        unsafe { self.0.read_volatile() as usize }
+    }
+}
+
+/// `counter` must be valid, with no concurrent non-atomic access.
+#[inline(always)]
+unsafe fn increment(counter: *mut u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe { AtomicU32::from_ptr(counter) }.fetch_add(1, Relaxed)
+}
+
 struct Move<T, V> {
     ticket: Ticket,
     /// All of this portion of the input.
@@ -194,7 +231,7 @@ impl<T: Plain, V: Plain> Move<T, V> {
             for part in 0..DIGITS / 32 {
                 row.add(32 * part + warp.lane()).write(0);
             }
-            sync_warp();
+            warp.sync();
             #[unroll]
             for i in 0..iterations {
                 increment(row.add(digit_in(i, 0) as usize));
@@ -213,11 +250,11 @@ impl<T: Plain, V: Plain> Move<T, V> {
                 let digit = digit_in(i, zero);
                 let (peers, next) = (peers(digit), row.add(digit as usize));
                 let place = next.read() + (peers & lanes_before).count_ones();
-                sync_warp();
+                warp.sync();
                 if peers >> warp.lane() == 1 {
                     next.write(place + 1);
                 }
-                sync_warp();
+                warp.sync();
                 kept[i] = place.min((iterations * THREADS - 1) as u32);
                 stage.add(kept[i] as usize).write(items[i]);
             }
@@ -337,10 +374,10 @@ unsafe fn count_digits<T: Plain, K: Key>(
         #[unroll(1)]
         for place in 0..size_of::<K>() {
             flush(
-                counters,
+                core::slice::from_raw_parts(counters.cast(), 8 * DIGITS),
                 place * DIGITS + block.thread(),
                 copies,
-                totals.add(2 * place * DIGITS + block.thread()),
+                AtomicU64::from_ptr(totals.add(2 * place * DIGITS + block.thread())),
             );
         }
     }
@@ -374,7 +411,7 @@ pub unsafe fn sort<T: Plain, F: Function<T, Output: Key>, V: Plain = NoValue>(
             return start.write(block.exclusive_scan(start.read(), 0, |left, right| left + right));
         }
         let tile = const { tile::<T, V>() };
-        let ticket = ticket::take(block, (items, tile), (counts.cast(), DIGITS));
+        let ticket = Ticket::take(block, (items, tile), counts.cast());
         let row = |side: u32| starts.add((2 * step.place + side) as usize * DIGITS);
         let work = Move {
             ticket,

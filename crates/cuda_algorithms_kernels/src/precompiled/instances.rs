@@ -22,6 +22,10 @@ macro_rules! numbers {
             "precompiled-reduce" {
                 reduce<$type, Sum>, reduce<$type, Min>, reduce<$type, Max>, extreme<$type, Itself>
             }
+            "precompiled-segmented" {
+                segmented_reduce<$type, Sum>, segmented_reduce<$type, Min>, segmented_reduce<$type, Max>
+            }
+            "precompiled-top-k" { top_k<$type> }
             "precompiled-scan" { scan<$type, Sum>, scan<$type, Min>, scan<$type, Max> }
             "precompiled-select" {
                 select<$type, Within<$type>>, unique<$type>,
@@ -40,6 +44,7 @@ families! {
         map<f32, Convert<f16>>, map<f32, Convert<bf16>>, map<f32, Convert<f64>>,
         map<f16, Convert<f32>>, map<bf16, Convert<f32>>, map<f64, Convert<f32>>
     }
+    "precompiled-top-k" { top_k<f16>, top_k<bf16> }
     "precompiled-reduce" { dot<f32>, dot<f64> }
     "precompiled-histogram" { histogram<u8, Itself>, histogram<u16, Itself>, histogram<u32, Itself> }
 }

@@ -4,8 +4,7 @@
 use core::ops::{Add, Mul};
 
 use cuda_std::prelude::*;
-use cuda_std::ptr::load_streaming;
-use cuda_std::shared_array;
+use cuda_std::vector;
 
 use crate::Real;
 
@@ -41,110 +40,91 @@ impl Value for f32 {}
 impl Value for f64 {}
 
 /// `ends` has where each row ends within its tile.
-#[kernel(typed, min_blocks(5))]
-pub unsafe fn multiply_tiles<T: Value>(
+#[kernel(min_blocks(5))]
+#[allow(clippy::too_many_arguments)]
+pub fn multiply_tiles<T: Value>(
     block: Block<THREADS>,
     tiles: &[Tile],
     ends: &[u16],
     columns: &[u32],
     values: &[T],
     vector: &[T],
-    output: *mut [T],
-    pieces: *mut [T],
+    output: &[Cell<T>],
+    pieces: &[Cell<T>],
 ) {
-    let (warp, thread, products) =
-        (block.warp(), block.thread() as u32, shared_array![T; TILE + TILE / 32]);
-    // Padded, or rows of 32 values would all start in the same bank.
-    let product = |index: u32| products.wrapping_add((index + index / 32) as usize);
-    // SAFETY: the host made the tiles, and has checked each column and the vectors' lengths.
-    unsafe {
-        let tile = *tiles.get_unchecked(block.index());
-        let (mut mine, first) = ([(0, T::default()); ROUNDS], tile.first_value + thread as usize);
-        let is_inside = |round: usize| thread + ((THREADS * round) as u32) < tile.values;
-        #[unroll]
-        for round in 0..ROUNDS {
-            if is_inside(round) {
-                let index = first + THREADS * round;
-                mine[round] = (
-                    load_streaming(columns.as_ptr().add(index)),
-                    load_streaming(values.as_ptr().add(index)),
-                );
-            }
+    let (warp, thread, tile) = (block.warp(), block.thread(), tiles[block.index()]);
+    let (first, end) = (tile.first_value + thread, tile.first_value + tile.values as usize);
+    let (mut mine, mut terms) = ([[0]; ROUNDS], [[T::default()]; ROUNDS]);
+    vector::load_streaming(&columns[..end.min(columns.len())], first, THREADS, &mut mine);
+    vector::load_streaming(&values[..end.min(values.len())], first, THREADS, &mut terms);
+    let ends = &ends[tile.target.min(ends.len())..];
+    let ends = &ends[..ends.len().min(tile.rows as usize)];
+    let span_of = |row: usize| {
+        let mut span = [[0]; 2];
+        vector::load(ends, row as isize - 1, 1, &mut span);
+        span
+    };
+    let (mut first_row, mut span) = (32 * warp.index(), span_of(thread));
+    let factors: [_; ROUNDS] = core::array::from_fn(|round| match mine[round][0] as usize {
+        column if (thread + THREADS * round < tile.values as usize) & (column < vector.len()) => {
+            vector[column]
         }
-        let ends = ends.as_ptr().wrapping_add(tile.target);
-        let span_of = |row: u32| match row {
-            _ if row >= tile.rows => (0, 0),
-            0 => (0, u32::from(*ends)),
-            _ => (u32::from(*ends.add(row as usize - 1)), u32::from(*ends.add(row as usize))),
-        };
-        let (mut row, mut span) = (thread, span_of(thread));
-        let mut factors = [T::default(); ROUNDS];
-        #[unroll]
-        for round in 0..ROUNDS {
-            if is_inside(round) {
-                factors[round] = *vector.get_unchecked(mine[round].0 as usize);
-            }
+        _ => T::default(),
+    });
+    let product = |round: usize| terms[round][0] * factors[round];
+    if tile.rows == 0 {
+        let total = block.sum((0..ROUNDS).map(product).fold(T::default(), T::add));
+        if thread == 0 {
+            pieces[tile.target].set(total);
         }
-        if tile.rows == 0 {
-            let total = block.sum(
-                (0..ROUNDS).fold(T::default(), |sum, round| sum + mine[round].1 * factors[round]),
-            );
-            if thread == 0 {
-                pieces.cast::<T>().add(tile.target).write(total);
-            }
-            return;
-        }
-        #[unroll]
-        for round in 0..ROUNDS {
-            product(thread + (THREADS * round) as u32).write(mine[round].1 * factors[round]);
-        }
-        block.sync();
-        #[unroll(1)]
-        while row & !31 < tile.rows {
-            let ((start, end), mut sum) = (span, T::default());
-            span = span_of(row + THREADS as u32);
-            let mut long_rows = warp.ballot(end - start > SHORT_ROW);
-            #[unroll(1)]
-            for index in start..if end - start > SHORT_ROW { start } else { end } {
-                sum = sum + product(index).read();
-            }
-            while long_rows != 0 {
-                let owner = long_rows.trailing_zeros() as usize;
-                let (mut index, end) =
-                    (warp.shuffle(start, owner) + warp.lane() as u32, warp.shuffle(end, owner));
-                let mut part = T::default();
-                while index < end {
-                    (part, index) = (part + product(index).read(), index + 32);
-                }
-                let total = warp.sum(part);
-                sum = if warp.lane() == owner { total } else { sum };
-                long_rows &= long_rows - 1;
-            }
-            if row < tile.rows {
-                output.cast::<T>().add(tile.target + row as usize).write(sum);
-            }
-            row += THREADS as u32;
-        }
+        return;
     }
+    // Padded, or rows of 32 values would all start in the same bank.
+    block.padded_tile(
+        [TILE / 32, 32],
+        |y, _| product(y / (THREADS / 32)),
+        |products| {
+            let product = |index: u32| products.at(index as usize % TILE / 32, index as usize % 32);
+            #[unroll(1)]
+            while first_row < ends.len() {
+                let (row, [[start], [end]], mut sum) =
+                    (first_row + warp.lane(), span, T::default());
+                let [start, end] = [start, end.max(start)].map(u32::from);
+                span = span_of(row + THREADS);
+                let mut long_rows = warp.ballot(end - start > SHORT_ROW);
+                #[unroll(1)]
+                for index in start..if end - start > SHORT_ROW { start } else { end } {
+                    sum = sum + product(index);
+                }
+                while long_rows != 0 {
+                    let owner = long_rows.trailing_zeros() as usize;
+                    let (mut index, end) =
+                        (warp.shuffle(start, owner) + warp.lane() as u32, warp.shuffle(end, owner));
+                    let mut part = T::default();
+                    while index < end {
+                        (part, index) = (part + product(index), index + 32);
+                    }
+                    let total = warp.sum(part);
+                    sum = if warp.lane() == owner { total } else { sum };
+                    long_rows &= long_rows - 1;
+                }
+                if let Some(cell) = output.get(tile.target + row).filter(|_| row < ends.len()) {
+                    cell.set(sum);
+                }
+                first_row += THREADS;
+            }
+        },
+    );
 }
 
 /// Sums the pieces of the long rows, with one warp for each row.
-#[kernel(typed)]
-pub unsafe fn join_pieces<T: Value>(
-    block: Block<32>,
-    rows: &[LongRow],
-    pieces: &[T],
-    output: *mut [T],
-) {
-    // SAFETY: the host made the list.
-    unsafe {
-        let row = *rows.get_unchecked(block.index());
-        let mine =
-            block.indices(row.pieces).map(|piece| *pieces.get_unchecked(row.first_piece + piece));
-        let total = block.warp().sum(mine.fold(T::default(), T::add));
-        if block.thread() == 0 {
-            output.cast::<T>().add(row.row).write(total);
-        }
+#[kernel]
+pub fn join_pieces<T: Value>(block: Block<32>, rows: &[LongRow], pieces: &[T], output: &[Cell<T>]) {
+    let row = rows[block.index()];
+    let mine = block.indices(row.pieces).map(|piece| pieces[row.first_piece + piece]);
+    let total = block.warp().sum(mine.fold(T::default(), T::add));
+    if block.thread() == 0 {
+        output[row.row].set(total);
     }
 }
 

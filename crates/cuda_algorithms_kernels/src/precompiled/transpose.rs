@@ -1,78 +1,52 @@
 //! Transposes through a tile in shared memory, so that both the loads and the stores are coalesced.
 
 use cuda_std::prelude::*;
-use cuda_std::shared_array;
 
-pub const TILE: usize = 64;
-pub const THREADS: usize = 256;
-
-/// Elements are copied in pieces of 1, 2, 4 or 8 bytes, and the pitches count those pieces.
-#[derive(Clone, Copy, Plain)]
-#[repr(C)]
-pub struct Shape {
-    pub rows: usize,
-    pub cols: usize,
-    pub input_pitch: usize,
-    pub output_pitch: usize,
-    /// The pieces in one element.
-    pub pieces: usize,
+/// A block writes `H` rows of `W` elements. With a `HALO`, each of those rows starts up to that much
+/// earlier, at the start of a cache sector, so that no two blocks write the same sector.
+#[kernel(min_blocks(4))]
+pub fn transpose<P: Plain + Default, const H: usize, const W: usize, const HALO: usize>(
+    block: Block<256>,
+    input: In2<P>,
+    output: Cells2<P>,
+) {
+    let across = ((output.cols() + HALO).div_ceil(W) as u32).max(1);
+    let (top, left) = (
+        (block.index() as u32 / across) as usize * H,
+        (block.index() as u32 % across) as usize * W,
+    );
+    let load = |y: usize, x| input.get((left + y).wrapping_sub(HALO), top + x).unwrap_or_default();
+    block.padded_tile([HALO + W, H], load, |tile| {
+        #[unroll]
+        for turn in 0..H * W / 256 {
+            let (y, x) = ((256 * turn + block.thread()) / W, (256 * turn + block.thread()) % W);
+            if top + y < output.rows() {
+                let row = output.row(top + y);
+                let early = row.as_ptr().addr() / size_of::<P>() % HALO.max(1);
+                let (col, value) = ((left + x).wrapping_sub(early), tile.at(HALO + x - early, y));
+                if col < row.len() {
+                    row[col].set(value);
+                }
+            }
+        }
+    });
 }
 
-#[kernel(typed, min_blocks(4))]
-pub unsafe fn transpose<P: Plain>(
-    block: Block<THREADS>,
-    shape: Shape,
-    input: &[P],
-    output: *mut [P],
-) {
-    let Shape { rows, cols, input_pitch, output_pitch, pieces } = shape;
-    let down = (rows.div_ceil(TILE) as u32).max(1);
-    let (top, left) = (
-        (block.index() as u32 % down) as usize * TILE,
-        (block.index() as u32 / down) as usize * TILE,
-    );
-    let (height, width) = ((rows - top).min(TILE) as u32, (cols - left).min(TILE) as u32);
-    let (tile, y, x) =
-        (shared_array![P; TILE * (TILE + 1)], block.thread() / TILE, block.thread() % TILE);
-    const STEP: usize = THREADS / TILE;
-    // SAFETY: the host has checked the shape. Between barriers, each element belongs to one thread.
-    unsafe {
-        let from = input.as_ptr().wrapping_add((top + y) * input_pitch + (left + x) * pieces);
-        let to = output.cast::<P>().wrapping_add((left + y) * output_pitch + (top + x) * pieces);
-        let (written, read) = (tile.add(y * (TILE + 1) + x), tile.add(x * (TILE + 1) + y));
-        if (pieces, height.min(width)) == (1, TILE as u32) {
-            let values: [P; TILE / STEP] =
-                core::array::from_fn(|round| from.add(round * STEP * input_pitch).read());
-            #[unroll]
-            for (round, value) in values.into_iter().enumerate() {
-                written.add(round * STEP * (TILE + 1)).write(value);
-            }
-            block.sync();
-            #[unroll]
-            for round in 0..TILE / STEP {
-                to.add(round * STEP * output_pitch).write(read.add(round * STEP).read());
-            }
-            return;
-        }
-        // How many of this thread's iterations are inside the matrix.
-        let rounds = |along: u32, across: u32| {
-            if (x as u32) < across { (along as usize).saturating_sub(y).div_ceil(STEP) } else { 0 }
-        };
-        #[unroll(1)]
-        for piece in 0..pieces {
-            for round in 0..rounds(height, width) {
-                written
-                    .add(round * STEP * (TILE + 1))
-                    .write(from.add(round * STEP * input_pitch + piece).read());
-            }
-            block.sync();
-            #[unroll(1)]
-            for round in 0..rounds(width, height) {
-                to.add(round * STEP * output_pitch + piece).write(read.add(round * STEP).read());
-            }
-            block.sync();
-        }
+/// For elements of several `pieces`, which are then long enough to be read apart.
+#[kernel]
+pub fn transpose_pieces<P: Plain>(input: In2<P>, pieces: usize, output: Out2<P>) {
+    for ([row, col], out) in output {
+        *out = input.at(col / pieces, row * pieces + col % pieces);
     }
 }
 
-cuda_std::instances!(transpose<u8>, transpose<u16>, transpose<u32>, transpose<u64>);
+macro_rules! types {
+    ($($type:ident $halo:literal),*) => {$(
+        cuda_std::instances!(
+            transpose<$type, 32, 32, 0>, transpose<$type, 64, 64, 0>, transpose<$type, 64, 64, $halo>,
+            transpose<$type, 16, 256, 0>, transpose<$type, 256, 16, 0>, transpose_pieces<$type>,
+        );
+    )*};
+}
+
+types!(u8 32, u16 16, u32 8, u64 4);

@@ -2,7 +2,7 @@
 
 use cust_core::typed::{Fingerprint, Signature};
 
-use super::{Arguments, Call, Gpu, Listed, Plain, Result, Rows, Slice, SliceMut, kernels};
+use super::{Arguments, Call, Gpu, Listed, Plain, Result, Rows, Slice, SliceMut, View, kernels};
 use crate::core::device::DeviceAttribute;
 use crate::error::ErrorReport;
 
@@ -16,13 +16,13 @@ pub fn with_note(report: ErrorReport, note: String) -> ErrorReport {
 
 /// Launches `call`. If no loaded module has its kernel, `modules_of` may give some, by its
 /// fingerprints.
-/// Failing that, an instance of one of the kernel's `earlier_sources` will do.
+/// Failing that, an instance of its `earlier` version, with that source and layout, will do.
 #[inline]
 pub fn launch<K: Listed<Crate>, Crate>(
     gpu: &Gpu,
     call: Call<K, impl Arguments>,
     modules_of: fn(&Gpu, [u64; 2]) -> Option<&'static str>,
-    earlier_sources: &[(&str, u64)],
+    earlier: Option<[Fingerprint; 2]>,
 ) -> Result {
     let (signature, key) = (call.__parts().0, kernels::key(call.__parts().0, K::INSTANCE));
     if gpu.shared.lock().has_kernel(key) {
@@ -30,12 +30,9 @@ pub fn launch<K: Listed<Crate>, Crate>(
     }
     if let Some(file) = modules_of(gpu, key) {
         gpu.shared.lock().modules.add_parts(cust_core::embedded::split(file).1);
-    } else {
-        for &(_, source) in earlier_sources.iter().filter(|(name, _)| *name == signature.name) {
-            let earlier =
-                kernels::key(Signature { source: Fingerprint(source), ..signature }, K::INSTANCE);
-            gpu.shared.lock().substitute(key, earlier)?;
-        }
+    } else if let Some([source, layout]) = earlier {
+        let earlier = kernels::key(Signature { source, layout, ..signature }, K::INSTANCE);
+        gpu.shared.lock().substitute(key, earlier)?;
     }
     gpu.launch(call)
 }
@@ -79,7 +76,13 @@ pub fn pitch<T, Access>(rows: &Rows<T, Access>) -> usize {
     rows.pitch
 }
 
-/// Whether TMA can move tiles of these rows.
-pub fn is_aligned_for_tma<T: Plain, Access>(rows: &Rows<T, Access>) -> bool {
-    rows.supports_tma()
+pub fn slice_address<T, Access>(slice: &Slice<T, Access>) -> u64 {
+    slice.start
+}
+
+/// The slice from the first value of the view to the last, and its strides.
+pub fn parts<T, const N: usize, Access>(
+    view: View<T, N, Access>,
+) -> (Slice<T, Access>, [usize; N]) {
+    (view.span, view.strides)
 }

@@ -91,7 +91,7 @@ impl<T: Plain, Access> Slice<'_, T, Access> {
 }
 
 impl<T: Plain, Access> Rows<'_, T, Access> {
-    pub(super) fn supports_tma(&self) -> bool {
+    fn supports_tma(&self) -> bool {
         // A kernel's coordinates are signed, and may lie a tile past the end.
         let fits_coordinate = |count| (1..i32::MAX as usize - 256).contains(&count);
         // A store writes whole pieces of 16 bytes, even past the end of a row.

@@ -84,8 +84,25 @@ impl Function<u32> for Fickle {
     }
 }
 
+/// Exclusive or, on a value that is too large for each thread to have a slot of shared memory.
+#[derive(Clone, Copy, Plain)]
+pub struct Each;
+
+impl Operator<[u64; 25]> for Each {
+    fn identity(self) -> [u64; 25] {
+        [0; 25]
+    }
+
+    fn combine(self, left: [u64; 25], right: [u64; 25]) -> [u64; 25] {
+        core::array::from_fn(|at| left[at] ^ right[at])
+    }
+}
+
 cuda_std::instances!(
+    kernels::reduce<[u64; 25], Each>,
+    kernels::segmented_reduce<[u64; 25], Each>,
     kernels::reduce<Step, Compose>,
+    kernels::segmented_reduce<Step, Compose>,
     kernels::scan<Step, Compose>,
     kernels::reduce_by_key<u8, Step, Compose>,
     kernels::reduce<u8, Sum, Widen>,

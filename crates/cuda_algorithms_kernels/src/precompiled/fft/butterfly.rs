@@ -22,17 +22,22 @@ impl Complex {
         // Adding this rounds to an integer, which is then in the low bits of the mantissa.
         const ROUNDER: f32 = (3 << 22) as f32;
         let rounded = 4.0 * turns + ROUNDER;
-        let x = (turns - 0.25 * (rounded - ROUNDER)) * TAU;
-        let square = x * x;
+        let Self { re: cos, im } = Self::turned_a_little(turns - 0.25 * (rounded - ROUNDER));
+        let quarters = rounded.to_bits();
+        let (re, im) = if quarters & 1 == 0 { (cos, im) } else { (im, -cos) };
+        let flipped = |part: f32| f32::from_bits(part.to_bits() ^ (quarters & 2) << 30);
+        Self { re: flipped(re), im: flipped(im) }
+    }
+
+    /// The same, for at most an eighth of a turn.
+    #[inline(always)]
+    fn turned_a_little(turns: f32) -> Self {
+        let (x, square) = (turns * -TAU, (turns * -TAU) * (turns * -TAU));
         let series = |terms: [f32; 4]| {
             square * (terms[0] + square * (terms[1] + square * (terms[2] + square * terms[3])))
         };
-        let sin = x + x * series([-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
-        let cos = 1.0 + series([-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]);
-        let quarters = rounded.to_bits();
-        let (re, im) = if quarters & 1 == 0 { (cos, -sin) } else { (-sin, -cos) };
-        let flipped = |part: f32| f32::from_bits(part.to_bits() ^ (quarters & 2) << 30);
-        Self { re: flipped(re), im: flipped(im) }
+        let im = x + x * series([-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
+        Self { re: 1.0 + series([-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]), im }
     }
 
     /// The conjugate if `sign` is -1.
@@ -47,7 +52,7 @@ impl Complex {
     }
 
     #[inline(always)]
-    fn times_minus_i(self) -> Self {
+    pub fn times_minus_i(self) -> Self {
         Self { re: self.im, im: -self.re }
     }
 }
@@ -102,7 +107,28 @@ const fn roots<const N: usize>() -> [Complex; N] {
 /// The DFT of `N` points, where `N` is a power of two or odd.
 #[inline(always)]
 pub fn transform<const N: usize>(points: &[Complex; N]) -> [Complex; N] {
-    if const { N.is_power_of_two() } { radix_2(points) } else { odd_length(points) }
+    if const { N == 1 } {
+        *points
+    } else if const { N.is_power_of_two() } {
+        radix_2(points)
+    } else {
+        odd_length(points)
+    }
+}
+
+/// The DFT of `A * B` points, in place. With coprime factors, Good and Thomas's order of the points
+/// needs no twiddle factors.
+#[unroll_hints]
+#[inline(always)]
+pub fn prime_factor<const A: usize, const B: usize>(points: &mut [Complex]) {
+    let columns: [[Complex; A]; B] = core::array::from_fn(|b| {
+        transform(&core::array::from_fn(|a| points[(a * B + b * A) % (A * B)]))
+    });
+    let rows: [[Complex; B]; A] = core::array::from_fn(|a| transform(&columns.map(|it| it[a])));
+    #[unroll]
+    for k in 0..A * B {
+        points[k] = rows[k % A][k % B];
+    }
 }
 
 #[unroll_hints]
@@ -152,19 +178,21 @@ fn odd_length<const N: usize>(points: &[Complex; N]) -> [Complex; N] {
     result
 }
 
-/// Rotates point `k` by `first + k * step` turns. Each twiddle factor is a product of only a few
+/// Rotates point `k` by `first + k * step` turns, where `step` is less than a turn over the points. Each twiddle factor is a product of only a few
 /// directly computed ones, which limits its error.
 #[unroll_hints]
 #[inline(always)]
-pub fn twiddle<const N: usize>(points: &mut [Complex; N], first: Option<f32>, step: f32) {
+pub fn twiddle(points: &mut [Complex], first: Option<f32>, step: f32) {
     let times = |left: Option<Complex>, right: Complex| left.map_or(right, |left| left * right);
     let power = |count: f32| Complex::turned(step * count);
     let first = first.map(Complex::turned);
-    let (one, two) = (times(first, power(1.0)), power(2.0));
+    let one = if points.len() >= 8 { Complex::turned_a_little(step) } else { power(1.0) };
+    let four = if points.len() <= 5 { (one * one) * (one * one) } else { power(4.0) };
+    let (two, one) = (one * one, times(first, one));
     let low = [first, Some(one), Some(times(first, two)), Some(one * two)];
-    let high = [power(4.0), power(8.0), power(16.0)];
+    let high = [four, four * four, power(16.0)];
     #[unroll]
-    for k in 0..N {
+    for k in 0..points.len() {
         let mut factor = None;
         #[unroll]
         for bit in (0..3).rev() {

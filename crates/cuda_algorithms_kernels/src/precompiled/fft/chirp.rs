@@ -3,7 +3,7 @@
 
 use cuda_std::prelude::*;
 
-use super::{Complex, source_of};
+use super::Complex;
 
 /// Some of the transforms, each padded to `2^padded_bits` points.
 #[derive(Clone, Copy, Plain)]
@@ -42,7 +42,8 @@ impl Batch {
 
 /// The filter that the padded data is convolved with, scaled to normalise the inverse transform.
 #[kernel]
-pub fn make_filter(batch: Batch, filter: Out<Complex>) {
+pub fn make_filter(batch: Batch, chirp: Out<Complex>, filter: Out<Complex>) {
+    chirp.for_each(|(j, point)| *point = batch.chirp(j));
     let size = filter.size();
     for (index, point) in filter {
         let j = index.min(size - index);
@@ -54,13 +55,10 @@ pub fn make_filter(batch: Batch, filter: Out<Complex>) {
     }
 }
 
-#[kernel(typed)]
-pub unsafe fn pad(batch: Batch, input: &[Complex], output: *mut [Complex], padded: Out<Complex>) {
+#[kernel]
+pub fn pad(batch: Batch, input: &[Complex], padded: Out<Complex>) {
     for (index, point) in padded {
-        let read = |(j, at)| {
-            // SAFETY: the host has checked the sizes.
-            unsafe { source_of(input, output).add(at).read() }.signed(batch.sign) * batch.chirp(j)
-        };
+        let read = |(j, at): (usize, usize)| input[at].signed(batch.sign) * batch.chirp(j);
         *point = batch.locate(index).map_or(Complex::ZERO, read);
     }
 }
@@ -73,12 +71,9 @@ pub fn apply_filter(filter: &[Complex], padded: Out<Complex>) {
     }
 }
 
-#[kernel(typed)]
-pub unsafe fn unpad(grid: Grid, batch: Batch, padded: &[Complex], output: *mut [Complex]) {
-    if let Some((&point, (j, at))) = padded.get(grid.thread()).zip(batch.locate(grid.thread())) {
-        // SAFETY: the host has checked the sizes, and each point belongs to one thread.
-        unsafe {
-            output.cast::<Complex>().add(at).write((point * batch.chirp(j)).signed(batch.sign))
-        }
+#[kernel(for_each)]
+pub fn unpad(index: usize, batch: Batch, padded: &[Complex], output: &[Cell<Complex>]) {
+    if let Some((j, at)) = batch.locate(index) {
+        output[at].set((padded[index] * batch.chirp(j)).signed(batch.sign));
     }
 }

@@ -1,165 +1,174 @@
-//! A mixed-radix pass in shared memory, of up to 2,048 points with the prime factors 2, 3, 5 and 7.
+//! A mixed-radix pass, for lengths with no prime factor above 13.
+//!
+//! Its first step reads global memory and its last writes it, unless the points need other work there.
+//!
+//! The kernel is `unsafe` because its indices come from the host's radices: checking them would cost as
+//! much as the butterflies.
 
 use cuda_std::prelude::*;
-use cuda_std::{shared_array, unroll_hints};
 
-use super::butterfly::{transform, twiddle};
-use super::{Complex, Pass, source_of};
+pub use super::steps::POINTS;
+use super::steps::{Columns, Global, shared};
+use super::{Complex, Pass, real, source_of};
 
-pub const THREADS: usize = 256;
-/// The most points in all of a block's columns together.
-pub const POINTS: usize = 2048;
-pub const RADICES: [usize; 6] = [8, 4, 2, 3, 5, 7];
-/// To avoid bank conflicts, each column is padded to an odd length, and every 16 points by one
-/// more.
-const ROOM: usize = (POINTS + THREADS) / 16 * 17;
-
-#[inline(always)]
-pub fn columns_in_block(len: usize) -> usize {
-    1 << (POINTS / len.max(1)).clamp(1, THREADS).ilog2()
+/// The points that a block's shared memory holds. A column takes up to a quarter more than its length,
+/// and one more.
+pub const fn room(threads: usize) -> usize {
+    threads * POINTS / 4 * 5 + threads
 }
 
-/// Divides with one multiplication. Dividend and divisor must be below 2^15.
-#[derive(Clone, Copy)]
-struct Divisor(u32, u32);
-
-impl Divisor {
-    #[inline(always)]
-    fn new(value: u32) -> Self {
-        Self(value, (1u32 << 31).div_ceil(value.max(1)))
-    }
-
-    #[inline(always)]
-    fn divide(self, number: u32) -> (u32, u32) {
-        let quotient = ((u64::from(2 * number) * u64::from(self.1)) >> 32) as u32;
-        (quotient, number - quotient * self.0)
-    }
+/// What a pass's input and output hold; see [`real`].
+pub mod form {
+    pub const COMPLEX: u32 = 0;
+    /// Pairs of samples, and half spectra. The pass has half their length.
+    pub const EVEN: u32 = 1;
+    /// Samples, and half spectra.
+    pub const ODD: u32 = 2;
 }
 
-/// A block's columns in shared memory.
-#[derive(Clone, Copy)]
-struct Columns {
-    start: *mut Complex,
-    count: u32,
-    len: u32,
+#[derive(Clone, Copy, Plain)]
+#[repr(C)]
+pub struct Plan {
+    /// No block's columns cross a multiple of this, so their addresses are evenly spaced.
+    pub group: usize,
+    /// Four bits for each step's radix less one, from the lowest on.
+    pub radices: u32,
+    pub blocks_in_group: u32,
+    /// The columns of a block.
+    pub count: u32,
+    /// The length in shared memory, which is greater than the pass's for Bluestein's algorithm.
+    pub len: u32,
+    pub form: u32,
 }
 
-impl Columns {
-    #[inline(always)]
-    fn point(self, column: u32, index: u32) -> *mut Complex {
-        let at = column * (self.len | 1) + index;
-        self.start.wrapping_add((at + at / 16) as usize)
-    }
-}
-
-/// One step of radix `R`, after steps whose radices multiply to `done`.
-#[unroll_hints]
-#[inline(always)]
-unsafe fn step<const R: usize>(thread: u32, from: Columns, to: Columns, done: u32) {
-    let (apart, earlier) = (Divisor::new(from.len / R as u32), Divisor::new(done));
-    let (unit, mut next) = (1.0 / (done * R as u32) as f32, thread);
-    #[unroll(1)]
-    while next < from.count * apart.0 {
-        let (column, first) = apart.divide(next);
-        let ((_, k), mut points) = (earlier.divide(first), [Complex::ZERO; R]);
-        // SAFETY: each point of both buffers belongs to one butterfly.
-        unsafe {
-            #[unroll]
-            for index in 0..R {
-                points[index] = from.point(column, first + index as u32 * apart.0).read();
-            }
-            if done > 1 {
-                twiddle(&mut points, None, k as f32 * unit);
-            }
-            points = transform(&points);
-            #[unroll]
-            for index in 0..R {
-                to.point(column, (first - k) * R as u32 + k + index as u32 * done)
-                    .write(points[index]);
-            }
-        }
-        next += THREADS as u32;
-    }
-}
-
-/// `radices` has four bits for each step.
-#[kernel(typed)]
-pub unsafe fn transform_mixed(
+/// With a `chirp`, each column is convolved with the filter whose transform is `filter`. The slices hold
+/// samples or points, as the plan's form says.
+#[kernel(typed, min_blocks(1024 / THREADS), shared_bytes(room(THREADS) * size_of::<Complex>()))]
+pub unsafe fn transform_mixed<const THREADS: usize>(
     block: Block<THREADS>,
     pass: Pass,
-    mut radices: u64,
-    input: &[Complex],
-    output: *mut [Complex],
+    plan: Plan,
+    chirp: &[Complex],
+    filter: &[Complex],
+    input: &[f32],
+    output: *mut [f32],
 ) {
-    let (thread, most) = (block.thread() as u32, columns_in_block(pass.len));
-    let (first, len) = (block.index() * most, Divisor::new(pass.len as u32));
-    let count = (pass.columns - first).min(most) as u32;
-    let mut from = Columns { start: shared_array![Complex; ROOM], count, len: len.0 };
-    let mut to = Columns { start: shared_array![Complex; ROOM], ..from };
-    let (places, angles) = (shared_array![[usize; 2]; THREADS], shared_array![f32; THREADS]);
-    // Consecutive lanes go along a column or across columns, whichever is contiguous in memory.
-    let role = |index: u32, along: bool| {
-        if along {
-            len.divide(index)
-        } else {
-            (index & (most as u32 - 1), index >> most.trailing_zeros())
-        }
+    let (index, blocks, len) = (block.index() as u32, plan.blocks_in_group.max(1), pass.len as u32);
+    let skipped = (index % blocks) as usize * plan.count as usize;
+    let first = (index / blocks) as usize * plan.group + skipped;
+    let more = if pass.inner == 1 { pass.unit } else { 0.0 };
+    let columns = Columns {
+        block,
+        count: (plan.group - skipped).min(plan.count as usize) as u32,
+        len: plan.len,
+        sign: pass.sign,
+        phase: pass.has_twiddles().then(|| [pass.angle(first) * len as f32, more * len as f32]),
     };
-    // SAFETY: the host has checked the sizes. Each column belongs to one block, and barriers
-    // separate the steps.
+    let (input, output) = (source_of(input, output).cast_mut(), output.cast::<f32>());
+    let side = |start: *mut f32, column: usize, stride, len| Global {
+        start: start.cast::<Complex>().wrapping_add(column),
+        stride,
+        len,
+    };
+    let (source, target) = match pass.stride {
+        1 => (side(input, first * pass.len, 1, len), side(output, first * pass.len, 1, len)),
+        _ => (
+            side(input, pass.source(first), pass.stride, len),
+            side(output, pass.target(first), pass.done, len),
+        ),
+    };
+    let (is_forward, is_plain) = (pass.sign > 0.0, chirp.is_empty());
+    let samples = if plan.form == form::EVEN { 2 * len } else { len };
+    let spectra = |start| side(start, first * (samples as usize / 2 + 1), 1, samples / 2 + 1);
+    let sample = |start: *mut f32, column, index| {
+        start.wrapping_add(first * pass.len + (column * len + index) as usize)
+    };
+    let point = |column, index| shared(column * (plan.len | 1) + index);
+    // Pairs of samples are complex points already.
+    let [reads, writes] = [is_forward, !is_forward].map(|are_samples| match plan.form {
+        form::EVEN if are_samples => form::COMPLEX,
+        form => form,
+    });
+    let [is_read, is_written] = [reads, writes].map(|form| is_plain && form == form::COMPLEX);
+
+    // SAFETY: the host has checked the sizes and made the plan. Each column belongs to one block, and
+    // between barriers each point to one thread.
     unsafe {
-        if thread < count {
-            let column = first + thread as usize;
-            places.add(thread as usize).write([pass.source(column), pass.target(column)]);
-            angles.add(thread as usize).write(pass.angle(column));
-        }
-        block.sync();
-        let mut points = [Complex::ZERO; POINTS / THREADS];
-        #[unroll]
-        for round in 0..POINTS / THREADS {
-            let (column, index) = role(thread + (round * THREADS) as u32, pass.stride == 1);
-            if column < count && index < len.0 {
-                points[round] = source_of(input, output)
-                    .add((*places.add(column as usize))[0] + index as usize * pass.stride)
-                    .read();
-            }
-        }
-        #[unroll]
-        for round in 0..POINTS / THREADS {
-            let (column, index) = role(thread + (round * THREADS) as u32, pass.stride == 1);
-            if column < count && index < len.0 {
-                let mut point = points[round].signed(pass.sign);
-                if pass.has_twiddles() {
-                    point = point * Complex::turned(*angles.add(column as usize) * index as f32);
+        if !is_read {
+            let set = |x, j, value: Complex| point(x, j).write(value.signed(pass.sign));
+            let spectrum = |x| move |k: usize| spectra(input).point(x, k as u32).read();
+            match (reads, is_forward) {
+                (form::COMPLEX, _) => {
+                    columns.for_each(len, pass.stride > 1, |x, j| source.point(x, j).read(), set)
                 }
-                from.point(column, index).write(point);
+                (form::EVEN, _) => columns.for_each(
+                    len,
+                    false,
+                    |x, k| real::joined(spectrum(x), k as usize, pass.len),
+                    set,
+                ),
+                (_, true) => columns.for_each(
+                    len,
+                    false,
+                    |x, j| Complex { re: *sample(input, x, j), im: 0.0 },
+                    set,
+                ),
+                _ => columns.for_each(
+                    len,
+                    false,
+                    |x, k| real::mirrored(spectrum(x), k as usize, pass.len),
+                    set,
+                ),
             }
-        }
-        block.sync();
-        let mut done = 1;
-        while radices != 0 {
-            let radix = radices as u32 % 16;
-            match radix {
-                2 => step::<2>(thread, from, to, done),
-                3 => step::<3>(thread, from, to, done),
-                4 => step::<4>(thread, from, to, done),
-                5 => step::<5>(thread, from, to, done),
-                7 => step::<7>(thread, from, to, done),
-                _ => step::<8>(thread, from, to, done),
-            }
-            (from, to, done, radices) = (to, from, done * radix, radices / 16);
             block.sync();
         }
-        #[unroll]
-        for round in 0..POINTS / THREADS {
-            let (column, index) = role(thread + (round * THREADS) as u32, pass.done == 1);
-            if column < count && index < len.0 {
-                let at = (*places.add(column as usize))[1] + index as usize * pass.done;
-                output
-                    .cast::<Complex>()
-                    .add(at)
-                    .write(from.point(column, index).read().signed(pass.sign));
+        // The second transform is an inverse, by conjugating before and after.
+        #[unroll(1)]
+        for turn in 0..if is_plain { 1 } else { 3 } {
+            if !is_plain {
+                let (table, its) = if turn == 1 { (filter, -1.0) } else { (chirp, 1.0) };
+                let (last, own) = (table.len() as u32 - 1, if turn == 0 { 1.0 } else { -1.0 });
+                let factor =
+                    |_, j: u32| table.as_ptr().add(j.min(last) as usize).read().signed(its);
+                columns.for_each(
+                    if turn == 2 { len } else { plan.len },
+                    false,
+                    factor,
+                    |x, j, factor| {
+                        point(x, j).write(if j <= last {
+                            point(x, j).read().signed(own) * factor
+                        } else {
+                            Complex::ZERO
+                        });
+                    },
+                );
+                block.sync();
+            }
+            if turn < 2 {
+                columns.transform(
+                    plan.radices,
+                    is_read.then_some(source),
+                    is_written.then_some(target),
+                );
+            }
+        }
+        if !is_written {
+            let (get, halves) = (|x, j| point(x, j).read().signed(pass.sign), spectra(output));
+            let split =
+                |x, k| real::split_point(|j| point(x, j as u32).read(), k as usize, pass.len);
+            match (writes, is_forward) {
+                (form::COMPLEX, _) => columns
+                    .for_each(len, pass.done > 1, get, |x, j, it| target.point(x, j).write(it)),
+                (form::EVEN, _) => columns
+                    .for_each(halves.len, false, split, |x, k, it| halves.point(x, k).write(it)),
+                (_, true) => columns
+                    .for_each(halves.len, false, get, |x, k, it| halves.point(x, k).write(it)),
+                _ => {
+                    columns.for_each(len, false, get, |x, j, it| sample(output, x, j).write(it.re))
+                }
             }
         }
     }
 }
+
+cuda_std::instances!(transform_mixed<256>, transform_mixed<512>);

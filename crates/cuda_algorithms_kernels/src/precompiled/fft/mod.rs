@@ -9,7 +9,9 @@
 mod butterfly;
 pub mod chirp;
 pub mod mixed;
+pub mod real;
 pub mod registers;
+mod steps;
 
 pub use butterfly::Complex;
 use cuda_std::Plain;
@@ -54,6 +56,6 @@ impl Pass {
 
 /// Where a pass reads: with no input, it works in place.
 #[inline(always)]
-fn source_of(input: &[Complex], output: *mut [Complex]) -> *const Complex {
+fn source_of<T>(input: &[T], output: *mut [T]) -> *const T {
     if input.is_empty() { output.cast() } else { input.as_ptr() }
 }

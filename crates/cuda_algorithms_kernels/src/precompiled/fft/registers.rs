@@ -2,13 +2,15 @@
 //!
 //! `SECOND` threads share a column. Each transforms `FIRST` points in its registers, they exchange
 //! the results through shared memory, and each transforms again.
+//!
+//! The kernel is `unsafe` because it has no register to spare for the checks of its strided accesses,
+//! and because a safe kernel would first have to fill its shared memory.
 
 use cuda_std::prelude::*;
 use cuda_std::shared_array;
 
 use super::butterfly::{transform, twiddle};
 use super::{Complex, Pass, source_of};
-use crate::memory::sync_warp;
 
 pub const THREADS: usize = 256;
 /// The size of the largest exchange, in floats. The real parts go first, then the imaginary ones.
@@ -70,7 +72,7 @@ pub unsafe fn transform_in_registers<
             exchange.add(reads * pitch + part),
             exchange.add(writes * pitch + later_part * (SECOND + 1)),
         );
-        let sync = || if IS_WHOLE { sync_warp() } else { block.sync() };
+        let sync = || if IS_WHOLE { block.warp().sync() } else { block.sync() };
         #[unroll]
         for is_imaginary in [false, true] {
             if is_imaginary {

@@ -2,16 +2,18 @@
 //!
 //! Four warps compute a tile, and each thread accumulates `DOWN` by `ACROSS` sub-tiles of 4 by 4.
 //! While they multiply one k-tile from shared memory, the next is prefetched into registers.
+//!
+//! The kernel is `unsafe` because its inner loop has no instruction to spare for a check. To need none,
+//! it takes the last two k-tiles first, and lines past an edge repeat earlier ones.
 
 use cuda_std::prelude::*;
 use cuda_std::ptr::Align16;
-use cuda_std::{bf16, shared_array, unroll_hints};
+use cuda_std::shared_array;
 
-use super::{Element, Layout, Problem};
-use crate::memory::{is_wide, read_wide, write_wide};
+use super::{Element, Scale};
 
 pub const THREADS: usize = 128;
-const DEPTH: usize = 8;
+pub const DEPTH: usize = 8;
 const MAX_LINES: usize = 128;
 const MAX_CHUNKS: usize = MAX_LINES * DEPTH / 4 / THREADS;
 /// The padding avoids bank conflicts when a K-major operand is stored.
@@ -26,52 +28,96 @@ pub const fn tile(down: usize, across: usize) -> [usize; 2] {
     [64 * down, 32 * across]
 }
 
+/// An operand's layout in memory. Its rows do not overlap.
+#[derive(Clone, Copy, Plain)]
+#[repr(C)]
+pub struct Layout {
+    pub lines: usize,
+    pub pitch: usize,
+    /// From one product of the batch to the next.
+    pub stride: usize,
+    /// 1 if the operand is K-major, else 0.
+    pub by_depth: usize,
+}
+
+#[derive(Clone, Copy, Plain)]
+#[repr(C)]
+pub struct Problem<S> {
+    pub layouts: [Layout; 2],
+    pub batch: usize,
+    pub depth: usize,
+    /// The terms in each part: a multiple of `DEPTH`. The output has a whole batch for each part.
+    pub part_len: usize,
+    pub output_pitch: usize,
+    pub output_stride: usize,
+    pub scale: Scale<S>,
+}
+
+impl<S> Problem<S> {
+    /// The plane of the output, and the first row and column, of a block's tile. Tiles are numbered
+    /// column by column within bands of rows, so that blocks which run together share their operands
+    /// in the cache.
+    #[inline(always)]
+    fn origin(&self, block: u32, [height, width]: [usize; 2]) -> [usize; 3] {
+        const BAND: u32 = 16;
+        let [down, across] =
+            [self.layouts[0].lines.div_ceil(height), self.layouts[1].lines.div_ceil(width)]
+                .map(|count| count as u32);
+        let (plane, tile) = (block / (down * across).max(1), block % (down * across).max(1));
+        let band = tile / BAND / across.max(1);
+        let (rows, in_band) = ((down - band * BAND).clamp(1, BAND), tile - band * BAND * across);
+        [
+            plane as usize,
+            (band * BAND + in_band % rows) as usize * height,
+            (in_band / rows) as usize * width,
+        ]
+    }
+}
+
 /// A thread's part in copying one operand to shared memory, in chunks of four contiguous elements.
 struct Mover<T> {
-    /// Its first chunk of the next k-tile.
-    from: *const T,
-    pitch: usize,
+    /// Its chunks of the next k-tile.
+    from: [*const T; MAX_CHUNKS],
+    /// From one k to the next.
+    stride: usize,
     by_depth: bool,
     lines: usize,
-    /// The position of that chunk in the k-tile.
+    /// The line and the k of its first chunk in the k-tile.
     place: [usize; 2],
-    lines_left: u32,
-    is_whole: bool,
+    lines_left: usize,
+    is_aligned: bool,
 }
 
 impl<T: Element> Mover<T> {
     #[inline(always)]
     fn new(
-        operand: &[T],
+        start: *const T,
         layout: Layout,
-        by_depth: bool,
-        first: usize,
+        [first, k]: [usize; 2],
         lines: usize,
         thread: usize,
     ) -> Self {
-        let place = if by_depth {
-            [thread / 2, thread % 2 * 4]
+        let (by_depth, last) = (layout.by_depth != 0, layout.lines - 1);
+        let (place, last, [across, stride]) = if by_depth {
+            ([thread / 2, thread % 2 * 4], last, [layout.pitch, 1])
         } else {
-            [thread % (lines / 4) * 4, thread / (lines / 4)]
+            ([thread % (lines / 4) * 4, thread / (lines / 4)], last & !3, [1, layout.pitch])
         };
-        let (start, pitch) = (operand.as_ptr(), layout.pitch);
-        let is_aligned = is_wide(start.cast::<[T; 4]>()) && pitch.is_multiple_of(4);
-        let lines_left = (layout.lines - first).min(lines) as u32;
-        let mover = Self {
-            from: start,
-            pitch,
+        let mut mover = Self {
+            from: [start; MAX_CHUNKS],
+            stride,
             by_depth,
             lines,
             place,
-            lines_left,
-            is_whole: is_aligned && lines_left as usize == lines,
+            lines_left: layout.lines - (first + place[0]).min(last),
+            is_aligned: (start.addr() | (layout.pitch * size_of::<T>()))
+                .is_multiple_of(size_of::<[T; 4]>().min(16)),
         };
-        Self { from: start.wrapping_add(mover.offset([first + place[0], place[1]])), ..mover }
-    }
-
-    #[inline(always)]
-    fn offset(&self, [line, depth]: [usize; 2]) -> usize {
-        if self.by_depth { line * self.pitch + depth } else { depth * self.pitch + line }
+        mover.from = core::array::from_fn(|chunk| {
+            let [line, depth] = mover.place(chunk);
+            start.wrapping_add((first + line).min(last) * across + (k + depth) * stride)
+        });
+        mover
     }
 
     #[inline(always)]
@@ -79,45 +125,53 @@ impl<T: Element> Mover<T> {
         self.lines * DEPTH / 4 / THREADS
     }
 
-    /// The offset from the first chunk to another.
     #[inline(always)]
-    fn step(&self, chunk: usize) -> [usize; 2] {
-        let skipped = chunk * THREADS;
+    fn place(&self, chunk: usize) -> [usize; 2] {
+        let ([line, depth], skipped) = (self.place, chunk * THREADS);
         if self.by_depth {
-            [skipped / 2 % self.lines, skipped / 2 / self.lines * 8]
+            [line + skipped / 2, depth]
         } else {
-            [0, skipped / (self.lines / 4)]
+            [line, depth + skipped / (self.lines / 4)]
         }
     }
 
-    /// Loads the next k-tile, with zeros past the edges. If `depth_left` is `None`, the whole
-    /// k-tile must be in bounds, and aligned.
+    /// Loads the k-tile from `k` on, of which `depth` terms exist, with zeros for the others.
     #[unroll_hints]
     #[inline(always)]
-    unsafe fn fetch(&mut self, depth_left: Option<u32>) -> [[T; 4]; MAX_CHUNKS] {
+    unsafe fn fetch_last(&self, k: usize, depth: usize) -> [[T; 4]; MAX_CHUNKS] {
+        let mut chunks = [[T::ZERO; 4]; MAX_CHUNKS];
+        #[unroll]
+        for slot in 0..4 * self.chunks() {
+            let (chunk, next) = (slot / 4, slot % 4);
+            let (term, line) = if self.by_depth { (next, 0) } else { (0, next) };
+            if self.place(chunk)[1] + term < depth.min(DEPTH) && line < self.lines_left.min(4) {
+                // SAFETY: inside the operand.
+                chunks[chunk][next] =
+                    unsafe { self.from[chunk].wrapping_add(k * self.stride + next).read() };
+            }
+        }
+        chunks
+    }
+
+    /// Loads the next k-tile. A whole one must follow it, since a chunk may reach 3 elements past
+    /// the end of a row.
+    #[unroll_hints]
+    #[inline(always)]
+    unsafe fn fetch(&mut self, is_aligned: bool) -> [[T; 4]; MAX_CHUNKS] {
         let mut chunks = [[T::ZERO; 4]; MAX_CHUNKS];
         #[unroll]
         for chunk in 0..self.chunks() {
-            let (step, from) =
-                (self.step(chunk), self.from.wrapping_add(self.offset(self.step(chunk))));
-            let Some(depth_left) = depth_left else {
-                // SAFETY: the caller's promise.
-                chunks[chunk] = unsafe { read_wide(from.cast()) };
-                continue;
-            };
-            let lines = self.lines_left as i32 - (self.place[0] + step[0]) as i32;
-            let depth = depth_left as i32 - (self.place[1] + step[1]) as i32;
-            let (along, across) = if self.by_depth { (depth, lines) } else { (lines, depth) };
-            let inside = if across > 0 { along } else { 0 };
-            #[unroll]
-            for next in 0..4 {
-                if (next as i32) < inside {
-                    // SAFETY: inside the operand.
-                    chunks[chunk][next] = unsafe { from.add(next).read() };
+            let from = self.from[chunk];
+            // SAFETY: the caller's promise.
+            chunks[chunk] = unsafe {
+                match (is_aligned, size_of::<T>()) {
+                    (true, 2) => core::mem::transmute_copy(&from.cast::<u64>().read()),
+                    (true, _) => core::mem::transmute_copy(&from.cast::<Align16<[T; 4]>>().read()),
+                    _ => from.cast::<[T; 4]>().read(),
                 }
-            }
+            };
+            self.from[chunk] = from.wrapping_add(DEPTH * self.stride);
         }
-        self.from = self.from.wrapping_add(self.offset([0, DEPTH]));
         chunks
     }
 
@@ -127,15 +181,15 @@ impl<T: Element> Mover<T> {
     unsafe fn stash(&self, chunks: [[T; 4]; MAX_CHUNKS], slab: *mut T::Sum) {
         #[unroll]
         for chunk in 0..self.chunks() {
-            let ([line, depth], [a, b, c, d]) = (self.step(chunk), chunks[chunk]);
+            let ([line, depth], [a, b, c, d]) = (self.place(chunk), chunks[chunk]);
             let values = [a.widen(), b.widen(), c.widen(), d.widen()];
             // SAFETY: each element of the k-tile belongs to one thread.
             unsafe {
-                let to = slab.add(self.place[1] * PITCH + self.place[0]).add(depth * PITCH + line);
+                let to = slab.add(depth * PITCH + line);
                 if self.by_depth {
                     (0..4).for_each(|next| to.add(next * PITCH).write(values[next]));
                 } else {
-                    write_wide(to.cast(), values);
+                    to.cast::<Align16<[T::Sum; 4]>>().write(Align16(values));
                 }
             }
         }
@@ -153,27 +207,31 @@ unsafe fn lines_at<S: Plain + Default, const N: usize>(
     #[unroll]
     for patch in 0..N {
         // SAFETY: aligned, and inside a k-tile.
-        lines[patch] = unsafe { read_wide(first.add(patch * apart).cast()) };
+        lines[patch] = unsafe { first.add(patch * apart).cast::<Align16<[S; 4]>>().read().0 };
     }
     lines
 }
 
-#[kernel(typed, min_blocks(2))]
+#[kernel(typed, min_blocks(if DOWN * ACROSS * size_of::<T::Sum>() <= 8 { 4 } else { 2 }))]
 pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const LAYOUTS: u8>(
     block: Block<THREADS>,
     problem: Problem<T::Sum>,
     left: &[T],
     right: &[T],
-    output: *mut [T],
+    output: &[Cell<T>],
 ) {
     let ([height, width], thread) = (const { tile(DOWN, ACROSS) }, block.thread());
-    let [top, first_col] = problem.origin(block.index() as u32, [height, width]);
-    let by_depth = |layout: Layout, bit: u8| {
-        if LAYOUTS == ANY { layout.by_depth != 0 } else { LAYOUTS & bit != 0 }
+    let [plane, top, first_col] = problem.origin(block.index() as u32, [height, width]);
+    let batch = (problem.batch as u32).max(1);
+    let (k, product) = ((plane as u32 / batch) as usize * problem.part_len, plane as u32 % batch);
+    let mover = |operand: &[T], layout: Layout, bit: u8, first, lines| {
+        let by_depth = if LAYOUTS == ANY { layout.by_depth } else { usize::from(LAYOUTS & bit) };
+        let start = operand.as_ptr().wrapping_add(product as usize * layout.stride);
+        Mover::new(start, Layout { by_depth, ..layout }, [first, k], lines, thread)
     };
     let mut movers = (
-        Mover::new(left, problem.left, by_depth(problem.left, 2), top, height, thread),
-        Mover::new(right, problem.right, by_depth(problem.right, 1), first_col, width, thread),
+        mover(left, problem.layouts[0], 2, top, height),
+        mover(right, problem.layouts[1], 1, first_col, width.max(64)),
     );
     // A warp has a quarter of the tile, and its lanes are 8 rows of 4.
     let (row, col) = (
@@ -194,27 +252,24 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
             )
         };
         let (mut chunks, mut pair) = (([[T::ZERO; 4]; MAX_CHUNKS], [[T::ZERO; 4]; MAX_CHUNKS]), 0);
-        let depth_from = |left_over: usize, slab: usize| {
-            Some(left_over.saturating_sub(slab * DEPTH).min(DEPTH) as u32)
-        };
-        let mut left_over = problem.depth;
+        let depth = (problem.depth - k).min(problem.part_len);
+        let mut slabs_left = depth.div_ceil(DEPTH);
         #[unroll(1)]
         for slab in 0..2 {
-            chunks = (
-                movers.0.fetch(depth_from(left_over, slab)),
-                movers.1.fetch(depth_from(left_over, slab)),
-            );
+            let k = (slabs_left.saturating_sub(2) + slab) * DEPTH;
+            let terms = depth.saturating_sub(k);
+            chunks = (movers.0.fetch_last(k, terms), movers.1.fetch_last(k, terms));
             if slab == 0 {
                 movers.0.stash(chunks.0, slabs);
                 movers.1.stash(chunks.1, slabs.add(SLAB));
             }
         }
         block.sync();
-        let (mut next, is_whole) = (lines(0, 0), movers.0.is_whole && movers.1.is_whole);
+        let (mut next, is_aligned) = (lines(0, 0), movers.0.is_aligned && movers.1.is_aligned);
 
         let mut multiply_slab = core::convert::identity(
             #[inline(always)]
-            |depth_left: Option<u32>| {
+            |fetches: Option<bool>| {
                 #[unroll]
                 for depth in 1..DEPTH + 1 {
                     let (left, right) = next;
@@ -224,7 +279,9 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
                         movers.1.stash(chunks.1, slabs.add(pair + SLAB));
                         // Issued here, a whole iteration before their use, so that ptxas cannot
                         // delay the loads.
-                        chunks = (movers.0.fetch(depth_left), movers.1.fetch(depth_left));
+                        if let Some(is_aligned) = fetches {
+                            chunks = (movers.0.fetch(is_aligned), movers.1.fetch(is_aligned));
+                        }
                         block.sync();
                     }
                     next = lines(pair, depth % DEPTH);
@@ -240,67 +297,54 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
                 }
             },
         );
-        if LAYOUTS != ANY && is_whole {
-            #[unroll(1)]
-            while left_over >= 3 * DEPTH {
-                multiply_slab(None);
-                left_over -= DEPTH;
-            }
+        #[unroll(1)]
+        while is_aligned && slabs_left > 2 {
+            multiply_slab(Some(true));
+            slabs_left -= 1;
         }
         #[unroll(1)]
-        while left_over > 0 {
-            multiply_slab(depth_from(left_over, 2));
-            left_over = left_over.saturating_sub(DEPTH);
+        while slabs_left > 0 {
+            multiply_slab((slabs_left > 2).then_some(false));
+            slabs_left -= 1;
         }
 
-        let (row, col, pitch) = (top + row, first_col + col, problem.output_pitch);
-        let to = output.cast::<T>().wrapping_add(row * pitch + col);
-        let rows_left = problem.left.lines.saturating_sub(row).min(height) as u32;
-        let cols_left = problem.right.lines.saturating_sub(col).min(width) as u32;
-        let is_plain = problem.beta == T::Sum::default()
-            && is_wide(to.cast::<[T; 4]>())
-            && pitch.is_multiple_of(4);
+        // Each warp passes eight rows at a time through shared memory, so that its stores are coalesced.
+        block.sync();
+        let (lane, cols, scale) = (thread % 32, width / 2, problem.scale);
+        let (staged, pitch) = (slabs.add(thread / 32 * SLAB), cols + 16 * (ACROSS > 1) as usize);
+        let [down, across] = [top + row - lane / 4 * 4, first_col + col - lane % 4 * 4];
+        let [rows_left, cols_left] = [(0, down), (1, across)]
+            .map(|(side, at)| problem.layouts[side].lines.saturating_sub(at).min(MAX_LINES));
+        let to = output
+            .as_ptr()
+            .wrapping_add(plane * problem.output_stride + down * problem.output_pitch + across);
         #[unroll]
-        for index in 0..4 * DOWN * ACROSS {
-            let (y, patch) = (index / ACROSS, index % ACROSS);
-            let (down, across, sums) = (y / 4 * 32 + y % 4, patch * 16, sums[y / 4][y % 4][patch]);
-            if (down as u32) < rows_left {
-                write_four(
-                    &problem,
-                    sums,
-                    to.wrapping_add(down * pitch + across),
-                    cols_left as i32 - across as i32,
-                    is_plain,
-                );
+        for y in 0..4 * DOWN {
+            #[unroll]
+            for patch in 0..ACROSS {
+                // Scaled first: a wide store of the sums themselves would fix their registers' banks.
+                let scaled = sums[y / 4][y % 4][patch].map(|sum| scale.alpha * sum);
+                let at = lane / 4 * pitch + 16 * patch + lane % 4 * 4;
+                staged.add(at).cast::<Align16<[T::Sum; 4]>>().write(Align16(scaled));
             }
-        }
-    }
-}
-
-/// Writes the first `count` of four contiguous elements, with one vector store if possible.
-#[unroll_hints]
-#[inline(always)]
-unsafe fn write_four<T: Element>(
-    problem: &Problem<T::Sum>,
-    mut sums: [T::Sum; 4],
-    to: *mut T,
-    count: i32,
-    is_plain: bool,
-) {
-    // SAFETY: this thread's elements of the output.
-    unsafe {
-        if is_plain && count >= 4 {
-            return write_wide(to.cast(), sums.map(|sum| T::narrow(problem.alpha * sum)));
-        }
-        #[unroll(1)]
-        for next in 0..count.min(4) {
-            to.add(next as usize).write(problem.result(sums[0], to.add(next as usize)));
-            sums = [sums[1], sums[2], sums[3], sums[3]];
+            block.warp().sync();
+            #[unroll(4)]
+            for slot in (0..cols / 4).map(|turn| 32 * turn + lane) {
+                let (row, col) = (y / 4 * 32 + y % 4 + slot / cols * 4, slot % cols);
+                if row < rows_left && col < cols_left {
+                    let cell = &*to.add(row * problem.output_pitch + col);
+                    cell.set(
+                        scale.add_old(staged.add(slot / cols * pitch + col).read(), || cell.get()),
+                    );
+                }
+            }
+            block.warp().sync();
         }
     }
 }
 
 cuda_std::instances!(
     multiply<f32, 2, 4, 0>, multiply<f32, 2, 4, 1>, multiply<f32, 2, 4, 2>, multiply<f32, 2, 4, 3>,
-    multiply<f32, 1, 2, ANY>, multiply<f64, 2, 2, ANY>, multiply<f16, 1, 2, ANY>, multiply<bf16, 1, 2, ANY>,
+    multiply<f32, 2, 2, ANY>, multiply<f32, 2, 1, ANY>, multiply<f32, 1, 2, ANY>, multiply<f64, 2, 2, ANY>,
+    multiply<f16, 1, 2, ANY>, multiply<bf16, 1, 2, ANY>,
 );
