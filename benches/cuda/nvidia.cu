@@ -1,4 +1,4 @@
-// NVIDIA's libraries behind one C function. Each case makes its plan and its working memory once.
+// NVIDIA's libraries behind three C functions. Each case makes its plan and its working memory once.
 
 #include <cub/cub.cuh>
 #include <cublas_v2.h>
@@ -13,6 +13,8 @@ namespace {
 std::function<int()> work, clean_up;
 void *scratch;
 size_t scratch_bytes;
+const size_t UNKNOWN = SIZE_MAX;
+const float one = 1, zero = 0;
 
 // CUB's calls give the size of their working memory when they are given none.
 template <class Call> int with_cub(Call call) {
@@ -21,32 +23,61 @@ template <class Call> int with_cub(Call call) {
     return cudaMalloc(&scratch, scratch_bytes);
 }
 
-int gemm(cudaDataType type, const size_t *size, void **data, cudaStream_t stream) {
+// Its matrices are by columns, so each call is about the transposed ones.
+int blas(std::string name, const size_t *size, void **data, cudaStream_t stream) {
     static cublasHandle_t handle;
-    if (int error = handle ? 0 : cublasCreate(&handle)) return error;
-    int m = size[0], n = size[1], k = size[2];
+    static void *workspace;
+    const size_t workspace_bytes = 32 << 20; // As its manual advises for an H100.
+    if (int error = handle ? 0 : cublasCreate(&handle) | cudaMalloc(&workspace, workspace_bytes)) return error;
     void *a = data[0], *b = data[1], *c = data[2];
-    // Its matrices are by columns, so it makes the transposed product.
-    work = [=] {
-        const float one = 1, zero = 0;
-        return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b, type, n, a, type, k,
-                            &zero, c, type, n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
-    };
-    return cublasSetStream(handle, stream);
+    if (name == "dot") {
+        int len = size[0];
+        work = [=] { return cublasSdot(handle, len, (float *)a, 1, (float *)b, 1, (float *)c); };
+    } else if (name == "gemv") {
+        int rows = size[0], cols = size[1];
+        auto operation = size[2] ? CUBLAS_OP_N : CUBLAS_OP_T;
+        work = [=] {
+            return cublasSgemv(handle, operation, cols, rows, &one, (float *)a, cols, (float *)b, 1, &zero,
+                               (float *)c, 1);
+        };
+    } else {
+        long long m = size[0], n = size[1], k = size[2], batch = size[3];
+        auto type = size[4] == 4 ? CUDA_R_32F : CUDA_R_16BF;
+        work = [=] {
+            if (batch == 1)
+                return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b, type, n, a, type, k, &zero,
+                                    c, type, n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+            return cublasGemmStridedBatchedEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b, type, n, k * n, a,
+                                              type, k, m * k, &zero, c, type, n, m * n, batch, CUBLAS_COMPUTE_32F,
+                                              CUBLAS_GEMM_DEFAULT);
+        };
+    }
+    scratch_bytes = UNKNOWN;
+    auto mode = name == "dot" ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST;
+    return cublasSetStream(handle, stream) || cublasSetWorkspace(handle, workspace, workspace_bytes) ||
+           cublasSetPointerMode(handle, mode);
 }
 
-int fft(const size_t *size, void **data, cudaStream_t stream) {
+int fft(std::string name, const size_t *size, void **data, cudaStream_t stream) {
     cufftHandle plan;
-    if (int error = cufftPlan1d(&plan, size[0], CUFFT_C2C, size[1])) return error;
+    bool is_real = name == "rfft";
+    if (int error = name == "fft_2d" ? cufftPlan2d(&plan, size[0], size[1], CUFFT_C2C)
+                                     : cufftPlan1d(&plan, size[0], is_real ? CUFFT_R2C : CUFFT_C2C, size[1]))
+        return error;
     auto input = (cufftComplex *)data[0], output = (cufftComplex *)data[1];
-    work = [=] { return cufftExecC2C(plan, input, output, CUFFT_FORWARD); };
+    work = [=] {
+        return is_real ? cufftExecR2C(plan, (float *)input, output) : cufftExecC2C(plan, input, output, CUFFT_FORWARD);
+    };
     clean_up = [=] { return cufftDestroy(plan); };
     return cufftGetSize(plan, &scratch_bytes) | cufftSetStream(plan, stream);
 }
 
+struct InLowerHalf {
+    __device__ bool operator()(unsigned word) const { return word <= 0x7fffffff; }
+};
+
 int csr(const size_t *size, void **data, cudaStream_t stream) {
     static cusparseHandle_t handle;
-    static const float one = 1, zero = 0;
     cusparseSpMatDescr_t matrix;
     cusparseDnVecDescr_t x, y;
     int error = handle ? 0 : cusparseCreate(&handle);
@@ -87,9 +118,22 @@ int choose(std::string name, const size_t *size, void **data, cudaStream_t strea
             return cub::DeviceRadixSort::SortKeys(room, scratch_bytes, (unsigned *)in, (unsigned *)out, len, 0, 32,
                                                   stream);
         });
-    if (name == "gemm_f32") return gemm(CUDA_R_32F, size, data, stream);
-    if (name == "gemm_bf16") return gemm(CUDA_R_16BF, size, data, stream);
-    if (name == "fft") return fft(size, data, stream);
+    if (name == "select")
+        return with_cub([=, count = (size_t *)data[2]](void *room) {
+            return cub::DeviceSelect::If(room, scratch_bytes, (unsigned *)in, (unsigned *)out, count, len,
+                                         InLowerHalf(), stream);
+        });
+    if (name == "segmented_sum")
+        return with_cub([=, offsets = (long long *)data[2]](void *room) {
+            return cub::DeviceSegmentedReduce::Sum(room, scratch_bytes, (float *)in, (float *)out, len, offsets,
+                                                   offsets + 1, stream);
+        });
+    if (name == "copy") {
+        work = [=] { return cudaMemcpyAsync(out, in, len * sizeof(float), cudaMemcpyDeviceToDevice, stream); };
+        return 0;
+    }
+    if (name == "dot" || name == "gemm" || name == "gemv") return blas(name, size, data, stream);
+    if (name == "fft" || name == "fft_2d" || name == "rfft") return fft(name, size, data, stream);
     return name == "csr" ? csr(size, data, stream) : -1;
 }
 
@@ -98,12 +142,15 @@ int choose(std::string name, const size_t *size, void **data, cudaStream_t strea
 // Each returns 0, or a library's code for an error.
 
 extern "C" int prepare(const char *name, const size_t *size, void **data, cudaStream_t stream, size_t *bytes) {
-    if (clean_up) clean_up();
-    cudaFree(scratch);
-    scratch = nullptr, scratch_bytes = 0, clean_up = nullptr;
     int error = choose(name, size, data, stream);
     *bytes = scratch_bytes;
     return error;
 }
 
 extern "C" int run() { return work(); }
+
+extern "C" int finish() {
+    int error = cudaDeviceSynchronize() | (clean_up ? clean_up() : 0) | cudaFree(scratch);
+    scratch = nullptr, scratch_bytes = 0, clean_up = nullptr;
+    return error;
+}

@@ -1,200 +1,333 @@
 //! Each piece of work, on random data, with its results compared.
 
 use anyhow::{Result, ensure};
-use bench_kernels::inputs::{random_bytes, random_points, random_words};
 use cuda_algorithms::*;
-use cust::gpu::{Buffer, Plain};
+use cust::Gpu;
 
-use crate::measure::{Bench, Outcome, address};
+use crate::data::{Data, Random};
+use crate::measure::{Bench, Outcome};
+use crate::sizes::Size;
 
-pub type Case = fn(&Bench, [usize; 2]) -> Result<Outcome>;
-
-/// Each name and case, with a large, a small and an awkward size.
-pub const CASES: [(&str, Case, [[usize; 2]; 3]); 11] = [
-    ("sum", sum, [[1 << 28, 1], [1 << 14, 1], [10_000_019, 1]]),
-    ("scan", scan, [[1 << 28, 1], [1 << 14, 1], [10_000_019, 1]]),
-    ("histogram", count_bytes, [[1 << 30, 1], [1 << 14, 1], [10_000_019, 1]]),
-    ("sort", sort_words, [[1 << 28, 1], [1 << 14, 1], [10_000_019, 1]]),
-    ("transpose", transposed, [[16384; 2], [128; 2], [10_007, 3001]]),
-    ("gemm_f32", gemm_f32, [[4096; 2], [256; 2], [3001, 1999]]),
-    ("gemm_bf16", gemm_bf16, [[4096; 2], [256; 2], [3001, 1999]]),
-    ("fft_short", transform, [[1024, 1 << 17], [1024, 16], [1000, 100_003]]),
-    ("fft_long", transform, [[1 << 20, 128], [1 << 14, 1], [1_000_003, 16]]),
-    ("csr_stencil", stencil, [[256, 1], [16, 1], [131, 1]]),
-    ("csr_power_law", power_law, [[1 << 22, 1], [1 << 12, 1], [1_000_003, 1]]),
-];
-
-/// A call with nothing to do before it.
-macro_rules! timed {
-    ($call:expr) => {
-        |is_timed| if is_timed { $call } else { Ok(()) }
+/// Times a call with nothing to do before it, beside the case `$name` on the listed data.
+macro_rules! beside {
+    ($bench:ident, $name:expr, $size:expr, [$($data:ident),*], |$gpu:ident| $call:expr) => {
+        $bench.beside($name, &$size, &[$($data.address()),*], |$gpu: &Gpu, is_timed| if is_timed { $call } else { Ok(()) })?
     };
 }
 
-impl Bench {
-    fn floats(&self, len: usize, stream: u64) -> Result<Buffer<f32>> {
-        let mut values = self.gpu.zeros(len)?;
-        fill_normal(&self.gpu, &mut values, 1, stream)?;
-        Ok(values)
-    }
-
-    fn words(&self, len: usize) -> Result<Buffer<u32>> {
-        let mut words = self.gpu.zeros(len)?;
-        self.gpu.launch(random_words(len, 1, &mut words))?;
-        Ok(words)
-    }
-
-    /// Ours, and theirs.
-    fn outputs<T: Plain>(&self, len: usize) -> Result<(Buffer<T>, Buffer<T>)> {
-        Ok((self.gpu.zeros(len)?, self.gpu.zeros(len)?))
-    }
+pub trait Real: Random + Scalar<Scale = f32> + RowScalar + Into<f64> {
+    const TOLERANCE: f64;
 }
 
-fn sum(bench: &Bench, [len, _]: [usize; 2]) -> Result<Outcome> {
-    let (mut input, (mut ours, theirs)) = (bench.gpu.zeros::<f32>(len)?, bench.outputs(1)?);
-    fill_uniform(&bench.gpu, &mut input, 1, 0)?;
-    let outcome = bench.beside(
-        "sum",
-        &[len],
-        &[address(&input), address(&theirs)],
-        timed!(reduce_into(&bench.gpu, &input, &mut ours, Sum)),
-    )?;
-    bench.compare(&ours, &theirs, 1e-5, |it| [it.into()]).map(|()| outcome)
+impl Real for f32 {
+    const TOLERANCE: f64 = 1e-5;
 }
 
-fn scan(bench: &Bench, [len, _]: [usize; 2]) -> Result<Outcome> {
-    let (input, (mut ours, theirs)) = (bench.words(len)?, bench.outputs(len)?);
-    let outcome = bench.beside(
-        "scan",
-        &[len],
-        &[address(&input), address(&theirs)],
-        timed!(inclusive_scan(&bench.gpu, &input, &mut ours, Sum)),
-    )?;
-    bench.compare(&ours, &theirs, 0.0, |it| [it.into()]).map(|()| outcome)
+impl Real for bf16 {
+    const TOLERANCE: f64 = 1e-2;
 }
 
-fn count_bytes(bench: &Bench, [len, _]: [usize; 2]) -> Result<Outcome> {
-    let (mut input, mut ours, theirs) =
-        (bench.gpu.zeros(len)?, bench.gpu.zeros(256)?, bench.gpu.zeros::<u32>(256)?);
-    bench.gpu.launch(random_bytes(len, 1, &mut input))?;
-    let outcome = bench.beside(
-        "histogram",
-        &[len],
-        &[address(&input), address(&theirs)],
-        timed!(histogram(&bench.gpu, &input, &mut ours, Identity)),
-    )?;
-    let widened = bench.gpu.upload(&Vec::from_iter(theirs.to_vec()?.into_iter().map(u64::from)))?;
-    bench.compare(&ours, &widened, 0.0, |it| [it as f64]).map(|()| outcome)
+fn compare<T: Real>(bench: &Bench, [ours, theirs]: [&Data<T>; 2]) -> Result<()> {
+    bench.compare([ours.get(), theirs.get()], T::TOLERANCE, |it| [it.into()])
 }
 
-fn sort_words(bench: &Bench, [len, _]: [usize; 2]) -> Result<Outcome> {
-    let (gpu, input, (mut ours, theirs)) = (&bench.gpu, bench.words(len)?, bench.outputs(len)?);
-    let shuffle_or_sort =
-        |is_timed| if is_timed { sort(gpu, &mut ours) } else { gpu.copy(&input, &mut ours) };
+fn compare_words(bench: &Bench, [ours, theirs]: [&Data<u32>; 2]) -> Result<()> {
+    bench.compare([ours.get(), theirs.get()], 0.0, |it| [it.into()])
+}
+
+fn compare_points(bench: &Bench, [ours, theirs]: [&Data<Complex32>; 2]) -> Result<()> {
+    bench.compare([ours.get(), theirs.get()], 3e-6, |it| [it.re.into(), it.im.into()])
+}
+
+/// Positive, so that a sum does not cancel.
+fn uniform(gpu: &Gpu, len: usize, skip: usize) -> Result<Data<f32>> {
+    let mut data = Data::zeros(gpu, len, skip)?;
+    fill_uniform(gpu, data.get_mut(), fastrand::u64(..), 0)?;
+    Ok(data)
+}
+
+pub fn sum(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) =
+        (uniform(bench.gpu, len, skip)?, Data::outputs(bench.gpu, 1, 0)?);
+    let outcome = beside!(bench, "sum", [len], [input, theirs], |gpu| reduce_into(
+        gpu,
+        input.get(),
+        ours.get_mut(),
+        Sum
+    ));
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn dot_product(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (a, b) = (uniform(bench.gpu, len, skip)?, uniform(bench.gpu, len, skip)?);
+    let [mut ours, theirs] = Data::outputs(bench.gpu, 1, 0)?;
+    let outcome = beside!(bench, "dot", [len], [a, b, theirs], |gpu| dot_into(
+        gpu,
+        a.get(),
+        b.get(),
+        ours.get_mut()
+    ));
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+/// The segments' lengths are spread evenly from 0 to twice the mean.
+pub fn segmented_sum(
+    bench: &Bench,
+    Size { lengths: [count, mean, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (gpu, mut random) = (bench.gpu, fastrand::Rng::with_seed(1));
+    let ends = std::iter::successors(Some(0), |end| Some(end + random.usize(..=2 * mean)));
+    let (ends, mut offsets) =
+        (Vec::from_iter(ends.take(count + 1)), Data::zeros(gpu, count + 1, 0)?);
+    gpu.write(&ends, offsets.get_mut())?;
+    let (input, [mut ours, theirs]) =
+        (uniform(gpu, ends[count], skip)?, Data::outputs(gpu, count, 0)?);
+    let outcome = beside!(bench, "segmented_sum", [count], [input, theirs, offsets], |gpu| {
+        segmented_reduce(gpu, input.get(), offsets.get(), ours.get_mut(), Sum)
+    });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn scan(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) =
+        (Data::random(bench.gpu, len, skip)?, Data::outputs(bench.gpu, len, skip)?);
+    let outcome = beside!(bench, "scan", [len], [input, theirs], |gpu| inclusive_scan(
+        gpu,
+        input.get(),
+        ours.get_mut(),
+        Sum
+    ));
+    compare_words(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn select_half(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) =
+        (Data::random(bench.gpu, len, skip)?, Data::outputs(bench.gpu, len, skip)?);
+    let [mut count, their_count] = Data::outputs(bench.gpu, 1, 0)?;
+    let outcome = beside!(bench, "select", [len], [input, theirs, their_count], |gpu| {
+        select(
+            gpu,
+            input.get(),
+            ours.get_mut(),
+            count.get_mut(),
+            Within { least: 0, greatest: u32::MAX / 2 },
+        )
+    });
+    bench.compare([count.get(), their_count.get()], 0.0, |it| [it as f64])?;
+    compare_words(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn count_bytes(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (gpu, input) = (bench.gpu, Data::<u8>::random(bench.gpu, len, skip)?);
+    let (mut ours, theirs) = (gpu.zeros(256)?, Data::<u32>::zeros(gpu, 256, 0)?);
+    let outcome = beside!(bench, "histogram", [len], [input, theirs], |gpu| histogram(
+        gpu,
+        input.get(),
+        &mut ours,
+        Identity
+    ));
+    let widened = gpu.upload(&Vec::from_iter(theirs.get().to_vec()?.into_iter().map(u64::from)))?;
+    bench.compare([ours.slice(..), widened.slice(..)], 0.0, |it| [it as f64]).map(|()| outcome)
+}
+
+pub fn sort_words(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) =
+        (Data::random(bench.gpu, len, skip)?, Data::outputs(bench.gpu, len, skip)?);
+    let shuffle_or_sort = |gpu: &Gpu, is_timed| {
+        if is_timed { sort(gpu, ours.get_mut()) } else { gpu.copy(input.get(), ours.get_mut()) }
+    };
     let outcome =
-        bench.beside("sort", &[len], &[address(&input), address(&theirs)], shuffle_or_sort)?;
-    bench.compare(&ours, &theirs, 0.0, |it| [it.into()]).map(|()| outcome)
+        bench.beside("sort", &[len], &[input.address(), theirs.address()], shuffle_or_sort)?;
+    compare_words(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
-fn transposed(bench: &Bench, [rows, cols]: [usize; 2]) -> Result<Outcome> {
-    let (gpu, input, (mut ours, mut copy)) =
-        (&bench.gpu, bench.floats(rows * cols, 0)?, bench.outputs(rows * cols)?);
-    let outcome = bench
-        .in_turns(timed!(transpose(gpu, input.rows(cols), ours.rows_mut(rows))), || {
-            Ok(gpu.copy(&input, &mut copy)?)
-        })?;
+/// Only the values are compared, since PyTorch may order equal ones otherwise.
+pub fn greatest(
+    bench: &Bench,
+    Size { lengths: [rows, cols, k, _], skip }: Size,
+) -> Result<Outcome> {
+    let (gpu, input) = (bench.gpu, Data::<f32>::random(bench.gpu, rows * cols, skip)?);
+    let ([mut ours, theirs], [mut indices, their_indices]) =
+        (Data::outputs(gpu, rows * k, 0)?, Data::outputs(gpu, rows * k, 0)?);
+    let outcome =
+        beside!(bench, "top_k", [rows, cols, 4, k], [input, theirs, their_indices], |gpu| {
+            top_k(
+                gpu,
+                input.get().rows(cols),
+                ours.get_mut().rows_mut(k),
+                indices.get_mut().rows_mut(k),
+                Order::Descending,
+            )
+        });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn transposed(
+    bench: &Bench,
+    Size { lengths: [rows, cols, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (input, [mut ours, copy]) = (
+        Data::<f32>::random(bench.gpu, rows * cols, skip)?,
+        Data::outputs(bench.gpu, rows * cols, skip)?,
+    );
+    let outcome = beside!(bench, "copy", [rows * cols], [input, copy], |gpu| {
+        transpose(gpu, input.get().rows(cols), ours.get_mut().rows_mut(rows))
+    });
+    let at = |data: &Data<f32>, index: usize| data.get().slice(index..=index).to_vec();
     for (y, x) in (0..50).map(|_| (fastrand::usize(..rows), fastrand::usize(..cols))) {
         ensure!(
-            ours.get(x * rows + y)? == input.get(y * cols + x)?,
+            at(&ours, x * rows + y)? == at(&input, y * cols + x)?,
             "row {y}, column {x} is wrong"
         );
     }
     Ok(outcome)
 }
 
-/// A square output, and a depth.
-fn product<T: Scalar<Scale = f32> + Into<f64>>(
+pub fn multiply<T: Real>(
     bench: &Bench,
-    name: &str,
-    [a, b]: [Buffer<T>; 2],
-    [side, depth]: [usize; 2],
-    tolerance: f64,
+    Size { lengths: [m, n, k, batch], skip }: Size,
 ) -> Result<Outcome> {
-    let (mut ours, theirs) = bench.outputs::<T>(side * side)?;
-    let multiply =
-        timed!(gemm(&bench.gpu, 1.0, a.rows(depth), b.rows(side), 0.0, ours.rows_mut(side)));
+    let (gpu, batch) = (bench.gpu, batch.max(1));
+    let (a, b) = (
+        Data::<T>::random(gpu, batch * m * k, skip)?,
+        Data::<T>::random(gpu, batch * k * n, skip)?,
+    );
+    let [mut ours, theirs] = Data::outputs(gpu, batch * m * n, skip)?;
+    let outcome = beside!(bench, "gemm", [m, n, k, batch, size_of::<T>()], [a, b, theirs], |gpu| {
+        let (a, b) = (a.get().view([batch, m, k]), b.get().view([batch, k, n]));
+        gemm_batched(gpu, 1.0, a, b, 0.0, ours.get_mut().view([batch, m, n]))
+    });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn multiply_vector<const TRANSPOSED: bool>(
+    bench: &Bench,
+    Size { lengths: [rows, cols, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (gpu, [len, depth]) = (bench.gpu, if TRANSPOSED { [cols, rows] } else { [rows, cols] });
+    let (matrix, vector) = (uniform(gpu, rows * cols, skip)?, uniform(gpu, depth, skip)?);
+    let [mut ours, theirs] = Data::outputs(gpu, len, skip)?;
     let outcome =
-        bench.beside(name, &[side, side, depth], &[&a, &b, &theirs].map(address), multiply)?;
-    bench.compare(&ours, &theirs, tolerance, |it| [it.into()]).map(|()| outcome)
+        beside!(bench, "gemv", [rows, cols, TRANSPOSED.into()], [matrix, vector, theirs], |gpu| {
+            let rows = matrix.get().rows(cols);
+            gemv(
+                gpu,
+                1.0,
+                if TRANSPOSED { Operand::transposed(rows) } else { rows.into() },
+                vector.get(),
+                0.0,
+                ours.get_mut(),
+            )
+        });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
-fn gemm_f32(bench: &Bench, size @ [side, depth]: [usize; 2]) -> Result<Outcome> {
-    product(
-        bench,
-        "gemm_f32",
-        [bench.floats(side * depth, 0)?, bench.floats(side * depth, 1)?],
-        size,
-        1e-5,
-    )
+pub fn transform(bench: &Bench, Size { lengths: [len, batch, ..], skip }: Size) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) =
+        (Data::random(bench.gpu, len * batch, skip)?, Data::outputs(bench.gpu, len * batch, skip)?);
+    let outcome = beside!(bench, "fft", [len, batch], [input, theirs], |gpu| {
+        fft(gpu, input.get(), ours.get_mut(), len, Direction::Forward)
+    });
+    compare_points(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
-fn gemm_bf16(bench: &Bench, size @ [side, depth]: [usize; 2]) -> Result<Outcome> {
-    let (mut a, mut b) = bench.outputs::<bf16>(side * depth)?;
-    for (stream, factor) in [(0, &mut a), (1, &mut b)] {
-        map(&bench.gpu, &bench.floats(side * depth, stream)?, factor, Convert::<bf16>::default())?;
-    }
-    product(bench, "gemm_bf16", [a, b], size, 1e-2)
+pub fn transform_image(
+    bench: &Bench,
+    Size { lengths: [rows, cols, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) =
+        (Data::random(bench.gpu, rows * cols, skip)?, Data::outputs(bench.gpu, rows * cols, skip)?);
+    let outcome = beside!(bench, "fft_2d", [rows, cols], [input, theirs], |gpu| {
+        fft_2d(gpu, input.get(), ours.get_mut(), [rows, cols], Direction::Forward)
+    });
+    compare_points(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
-fn transform(bench: &Bench, size @ [len, batch]: [usize; 2]) -> Result<Outcome> {
-    let (mut input, (mut ours, theirs)) =
-        (bench.gpu.zeros(len * batch)?, bench.outputs(len * batch)?);
-    bench.gpu.launch(random_points(len * batch, 1, &mut input))?;
-    let outcome = bench.beside(
-        "fft",
-        &size,
-        &[address(&input), address(&theirs)],
-        timed!(fft(&bench.gpu, &input, &mut ours, len, Direction::Forward)),
-    )?;
-    bench.compare(&ours, &theirs, 3e-6, |it| [it.re.into(), it.im.into()]).map(|()| outcome)
+/// cuFFT takes only signals that start at a multiple of 8 bytes.
+pub fn transform_real(
+    bench: &Bench,
+    Size { lengths: [len, batch, ..], skip }: Size,
+) -> Result<Outcome> {
+    let input = Data::random(bench.gpu, len * batch, 2 * skip)?;
+    let [mut ours, theirs] = Data::outputs(bench.gpu, (len / 2 + 1) * batch, skip)?;
+    let outcome = beside!(bench, "rfft", [len, batch], [input, theirs], |gpu| rfft(
+        gpu,
+        input.get(),
+        ours.get_mut(),
+        len
+    ));
+    compare_points(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn softmax_of<T: Real>(
+    bench: &Bench,
+    Size { lengths: [rows, cols, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (input, [mut ours, theirs]) = (
+        Data::<T>::random(bench.gpu, rows * cols, skip)?,
+        Data::outputs(bench.gpu, rows * cols, skip)?,
+    );
+    let outcome = beside!(bench, "softmax", [rows, cols, size_of::<T>()], [input, theirs], |gpu| {
+        softmax(gpu, input.get().rows(cols), ours.get_mut().rows_mut(cols))
+    });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+/// Both outputs are aligned, since PyTorch allocates its own.
+pub fn norm<T: Real, const IS_LAYER: bool>(
+    bench: &Bench,
+    Size { lengths: [rows, cols, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (gpu, name) = (bench.gpu, if IS_LAYER { "layer_norm" } else { "rms_norm" });
+    let (input, weight, bias) = (
+        Data::<T>::random(gpu, rows * cols, skip)?,
+        Data::<T>::random(gpu, cols, 0)?,
+        Data::<T>::random(gpu, cols, 0)?,
+    );
+    let [mut ours, theirs] = Data::outputs(gpu, rows * cols, 0)?;
+    let outcome =
+        beside!(bench, name, [rows, cols, size_of::<T>()], [input, theirs, weight, bias], |gpu| {
+            let (input, output) = (input.get().rows(cols), ours.get_mut().rows_mut(cols));
+            match IS_LAYER {
+                true => layer_norm(gpu, input, weight.get(), bias.get(), 1e-5, output),
+                false => rms_norm(gpu, input, weight.get(), 1e-5, output),
+            }
+        });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
 /// A square matrix, for which `add_row` pushes each row's columns.
 fn sparse(
     bench: &Bench,
-    rows: usize,
+    [rows, skip]: [usize; 2],
     mut add_row: impl FnMut(usize, &mut Vec<u32>),
 ) -> Result<Outcome> {
-    let (gpu, mut offsets, mut columns) = (&bench.gpu, vec![0], Vec::new());
+    let (gpu, mut offsets, mut columns) = (bench.gpu, vec![0], Vec::new());
     for row in 0..rows {
         add_row(row, &mut columns);
         offsets.push(columns.len());
     }
-    let (values, vector, (mut ours, theirs)) =
-        (bench.floats(columns.len(), 0)?, bench.floats(rows, 1)?, bench.outputs(rows)?);
-    let mut matrix = Csr::new(gpu, rows, &offsets, &columns, &vec![0.0; columns.len()])?;
-    gpu.copy(&values, matrix.values_mut())?;
-    let (their_offsets, their_columns) =
-        (gpu.upload(&Vec::from_iter(offsets.iter().map(|&it| it as u32)))?, gpu.upload(&columns)?);
-    let data = [
-        address(&their_offsets),
-        address(&their_columns),
-        address(&values),
-        address(&vector),
-        address(&theirs),
-    ];
-    let outcome = bench.beside(
+    let (values, vector) = (Data::random(gpu, columns.len(), 0)?, Data::random(gpu, rows, skip)?);
+    let [mut ours, theirs] = Data::outputs(gpu, rows, skip)?;
+    let mut matrix = Csr::new(gpu, rows, &offsets, &columns, &vec![0.0f32; columns.len()])?;
+    gpu.copy(values.get(), matrix.values_mut())?;
+    let (mut starts, mut indices) =
+        (Data::zeros(gpu, rows + 1, 0)?, Data::zeros(gpu, columns.len(), 0)?);
+    gpu.write(&Vec::from_iter(offsets.iter().map(|&it| it as u32)), starts.get_mut())?;
+    gpu.write(&columns, indices.get_mut())?;
+    let outcome = beside!(
+        bench,
         "csr",
-        &[rows, columns.len()],
-        &data,
-        timed!(matrix.multiply(gpu, &vector, &mut ours)),
-    )?;
-    bench.compare(&ours, &theirs, 1e-5, |it| [it.into()]).map(|()| outcome)
+        [rows, columns.len()],
+        [starts, indices, values, vector, theirs],
+        |gpu| matrix.multiply(gpu, vector.get(), ours.get_mut())
+    );
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
 /// Seven points, on a cube.
-fn stencil(bench: &Bench, [side, _]: [usize; 2]) -> Result<Outcome> {
-    sparse(bench, side.pow(3), |row, columns| {
+pub fn stencil(bench: &Bench, Size { lengths: [side, ..], skip }: Size) -> Result<Outcome> {
+    sparse(bench, [side.pow(3), skip], |row, columns| {
         let steps = [side * side, side, 1];
         let before = steps.into_iter().filter(|step| row / step % side > 0).map(|step| row - step);
         let after = steps
@@ -207,9 +340,9 @@ fn stencil(bench: &Bench, [side, _]: [usize; 2]) -> Result<Outcome> {
 }
 
 /// The share of rows longer than `4 * n` is `n` to the power of -1.3. The columns are random.
-fn power_law(bench: &Bench, [rows, _]: [usize; 2]) -> Result<Outcome> {
+pub fn power_law(bench: &Bench, Size { lengths: [rows, ..], skip }: Size) -> Result<Outcome> {
     let mut random = fastrand::Rng::with_seed(1);
-    sparse(bench, rows, |_, columns| {
+    sparse(bench, [rows, skip], |_, columns| {
         let len = ((4.0 * (1.0 - random.f64()).powf(-1.0 / 1.3)) as usize).min(rows);
         // One from each of `len` parts, so that they are sorted and none repeats.
         columns.extend(
