@@ -4,7 +4,7 @@
 //! `by_depth` is K-major, a `slab` is a k-tile, and `sums` are accumulators.
 //!
 //! With split-K, each product's terms are split into parts that have blocks of their own, and
-//! [`add_parts`] adds their sums.
+//! `add_parts` adds their sums.
 
 #[cfg(any(not(target_os = "cuda"), feature = "precompiled-gemm"))]
 pub mod cores;
@@ -78,7 +78,7 @@ impl<S: Plain + Default + PartialEq + Add<Output = S> + Mul<Output = S>> Scale<S
     }
 }
 
-/// The elements that a group of lanes takes in [`add_parts`].
+/// The elements that a group of lanes takes in `add_parts`.
 pub const ITEMS: usize = 4;
 
 /// `partials` has a row for each part, with all of the output's elements, which are fewer than 2^32. A
