@@ -3,6 +3,7 @@
 #include <cub/cub.cuh>
 #include <cublas_v2.h>
 #include <cufft.h>
+#include <curand.h>
 #include <cusparse.h>
 
 #include <functional>
@@ -43,7 +44,11 @@ int blas(std::string name, const size_t *size, void **data, cudaStream_t stream)
     } else {
         long long m = size[0], n = size[1], k = size[2], batch = size[3];
         auto type = size[4] == 4 ? CUDA_R_32F : CUDA_R_16BF;
-        work = [=] {
+        work = [=, is_double = size[4] == 8] {
+            const double alpha = 1, beta = 0;
+            if (is_double)
+                return cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &alpha, (double *)b, n, (double *)a, k,
+                                   &beta, (double *)c, n);
             if (batch == 1)
                 return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b, type, n, a, type, k, &zero,
                                     c, type, n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
@@ -60,17 +65,45 @@ int blas(std::string name, const size_t *size, void **data, cudaStream_t stream)
 
 int fft(std::string name, const size_t *size, void **data, cudaStream_t stream) {
     cufftHandle plan;
-    bool is_real = name == "rfft";
-    if (int error = name == "fft_2d" ? cufftPlan2d(&plan, size[0], size[1], CUFFT_C2C)
-                                     : cufftPlan1d(&plan, size[0], is_real ? CUFFT_R2C : CUFFT_C2C, size[1]))
+    auto type = name == "rfft" ? CUFFT_R2C : name == "irfft" ? CUFFT_C2R : CUFFT_C2C;
+    if (int error = name == "fft_2d" ? cufftPlan2d(&plan, size[0], size[1], type)
+                                     : cufftPlan1d(&plan, size[0], type, size[1]))
         return error;
     auto input = (cufftComplex *)data[0], output = (cufftComplex *)data[1];
     work = [=] {
-        return is_real ? cufftExecR2C(plan, (float *)input, output) : cufftExecC2C(plan, input, output, CUFFT_FORWARD);
+        if (type == CUFFT_C2R) return cufftExecC2R(plan, input, (float *)output);
+        if (type == CUFFT_R2C) return cufftExecR2C(plan, (float *)input, output);
+        return cufftExecC2C(plan, input, output, CUFFT_FORWARD);
     };
     clean_up = [=] { return cufftDestroy(plan); };
+    // The timed calls may have overwritten the input, so the result comes from a last call on a copy.
+    if (type == CUFFT_C2R)
+        clean_up = [=, spectra = data[2], bytes = (size[0] / 2 + 1) * size[1] * sizeof(cufftComplex)] {
+            return cudaMemcpyAsync(input, spectra, bytes, cudaMemcpyDeviceToDevice, stream) || work() ||
+                   cudaDeviceSynchronize() || cufftDestroy(plan);
+        };
     return cufftGetSize(plan, &scratch_bytes) | cufftSetStream(plan, stream);
 }
+
+int fill(float *output, size_t len, bool is_normal, cudaStream_t stream) {
+    curandGenerator_t generator;
+    if (int error = curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_PHILOX4_32_10)) return error;
+    work = [=] {
+        return is_normal ? curandGenerateNormal(generator, output, len, 0, 1)
+                         : curandGenerateUniform(generator, output, len);
+    };
+    clean_up = [=] { return curandDestroyGenerator(generator); };
+    scratch_bytes = UNKNOWN;
+    return curandSetStream(generator, stream);
+}
+
+struct Linear {
+    __device__ float operator()(float value) const { return 3 * value + 1; }
+};
+
+struct Plus {
+    __host__ __device__ float operator()(float a, float b) const { return a + b; }
+};
 
 struct InLowerHalf {
     __device__ bool operator()(unsigned word) const { return word <= 0x7fffffff; }
@@ -104,6 +137,32 @@ int choose(std::string name, const size_t *size, void **data, cudaStream_t strea
         return with_cub([=](void *room) {
             return cub::DeviceReduce::Sum(room, scratch_bytes, (float *)in, (float *)out, len, stream);
         });
+    if (name == "argmax")
+        return with_cub([=](void *room) -> int {
+            static unsigned index;
+            return cub::DeviceReduce::ArgMax(room, scratch_bytes, (float *)in, (float *)out + 1, (unsigned *)out, len,
+                                             stream) ||
+                   cudaMemcpyAsync(&index, out, sizeof index, cudaMemcpyDeviceToHost, stream) ||
+                   cudaStreamSynchronize(stream);
+        });
+    if (name == "map") {
+        work = [=] { return cub::DeviceTransform::Transform((float *)in, (float *)out, len, Linear(), stream); };
+        return 0;
+    }
+    if (name == "unique")
+        return with_cub([=, count = (size_t *)data[2]](void *room) {
+            return cub::DeviceSelect::Unique(room, scratch_bytes, (unsigned *)in, (unsigned *)out, count, len, stream);
+        });
+    if (name == "by_key")
+        return with_cub([=, values = (float *)data[2], sums = (float *)data[3], count = (size_t *)data[4]](void *room) {
+            return cub::DeviceReduce::ReduceByKey(room, scratch_bytes, (unsigned *)in, (unsigned *)out, values, sums,
+                                                  count, Plus(), len, stream);
+        });
+    if (name == "sort_pairs")
+        return with_cub([=, values = (unsigned *)data[2], sorted = (unsigned *)data[3]](void *room) {
+            return cub::DeviceRadixSort::SortPairs(room, scratch_bytes, (unsigned *)in, (unsigned *)out, values,
+                                                   sorted, len, 0, 32, stream);
+        });
     if (name == "scan")
         return with_cub([=](void *room) {
             return cub::DeviceScan::InclusiveSum(room, scratch_bytes, (unsigned *)in, (unsigned *)out, len, stream);
@@ -133,7 +192,8 @@ int choose(std::string name, const size_t *size, void **data, cudaStream_t strea
         return 0;
     }
     if (name == "dot" || name == "gemm" || name == "gemv") return blas(name, size, data, stream);
-    if (name == "fft" || name == "fft_2d" || name == "rfft") return fft(name, size, data, stream);
+    if (name == "fill") return fill((float *)out, len, size[1], stream);
+    if (name.find("fft") != name.npos) return fft(name, size, data, stream);
     return name == "csr" ? csr(size, data, stream) : -1;
 }
 

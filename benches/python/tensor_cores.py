@@ -17,6 +17,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import gelu, scaled_dot_product_attention
 
 ROUNDS, CALLS, SIDE = 11, 8, 4096
+# The `K` of each instance of `fused_gemm`.
+TERMS = {torch.bfloat16: 64, torch.int8: 128, torch.float8_e4m3fn: 256}
 # The rows, keys and threads of each instance, by the head size.
 SHAPES = [{64: "128_64_256", 128: "128_128_256"}, {64: "128_128_256", 128: "128_64_256"}]
 
@@ -93,8 +95,13 @@ def products(kernels: warpsmith.Kernels, rows: int, cols: int, depth: int) -> No
         if bias is not None:
             inputs, exact = bias.expand(rows, cols), gelu(exact + bias, approximate="tanh")
 
+        steps = -(-depth // TERMS[left.dtype])
+        sums = torch.int32 if left.dtype == torch.int8 else torch.float32
+        no_parts = torch.empty(0, 0, 0, 0, device="cuda", dtype=sums)
+        arguments = (left[None], right[None], steps, 4, None, inputs, output[None], no_parts)
+
         def ours() -> Any:
-            kernels.fused_gemm(left, right, None, inputs, output)
+            kernels.fused_gemm(*arguments)
             return output
 
         calls: Calls = {"PyTorch": theirs, "ours": ours}

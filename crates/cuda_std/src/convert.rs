@@ -55,7 +55,7 @@ pub fn cast_slice<T: CastTo<U>, U>(values: &[T]) -> &[U] {
 
 /// A value, padded to whole words.
 #[repr(C, align(4))]
-struct Words<T>(T);
+pub(crate) struct Words<T>(pub T);
 
 /// Calls `each(index, word)` with each 32-bit word of `value`, so that any `Plain` type can pass through
 /// atomics. Padding, and the bytes past its end, are arbitrary numbers.

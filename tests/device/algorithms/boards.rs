@@ -37,3 +37,26 @@ fn on_a_tx2() {
 fn on_a_thor() {
     on_board("thor");
 }
+
+#[test]
+fn a_product_does_without_aligned_copies_if_memory_is_full() {
+    let settings = [("WARPSMITH_DEVICE", "emulator"), ("WARPSMITH_BOARD", "orin")];
+    in_own_process_with("", &settings, || {
+        let (gpu, [rows, depth]) = (cust::Gpu::new().unwrap(), [40, 33]);
+        let values = Random::new(2).vec(rows * depth, |it| it.i8(-4..5));
+        let left = gpu.upload(&Vec::from_iter(values.iter().map(|&it| f16::from(it)))).unwrap();
+        let mut product = poisoned(&gpu, rows * rows).unwrap();
+        let free = cust::memory::mem_get_info().unwrap().0;
+        // SAFETY: it is never read.
+        let _rest =
+            unsafe { cust::memory::DeviceBuffer::<u8>::uninitialized(free - 1024) }.unwrap();
+        let (left, right) = (left.rows(depth), Operand::transposed(left.rows(depth)));
+        cuda_algorithms::gemm(&gpu, 1.0, left, right, 0.0, product.rows_mut(rows)).unwrap();
+        let dot = |a: &[i8], b: &[i8]| a.iter().zip(b).map(|(&a, &b)| f32::from(a * b)).sum();
+        let lines = values.chunks(depth);
+        let expected =
+            lines.clone().flat_map(|a| lines.clone().map(move |b| f16::from_f32(dot(a, b))));
+        assert_eq!(product.to_vec().unwrap(), Vec::from_iter(expected));
+        assert_eq!(gpu.scratch_bytes(), 0);
+    });
+}

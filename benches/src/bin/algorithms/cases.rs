@@ -5,7 +5,7 @@ use cuda_algorithms::*;
 use cust::Gpu;
 
 use crate::data::{Data, Random};
-use crate::measure::{Bench, Outcome};
+use crate::measure::{Bench, Outcome, WAITS};
 use crate::sizes::Size;
 
 /// Times a call with nothing to do before it, beside the case `$name` on the listed data.
@@ -15,12 +15,16 @@ macro_rules! beside {
     };
 }
 
-pub trait Real: Random + Scalar<Scale = f32> + RowScalar + Into<f64> {
+pub trait Real: Random + Scalar<Scale: From<f32>> + Into<f64> {
     const TOLERANCE: f64;
 }
 
 impl Real for f32 {
     const TOLERANCE: f64 = 1e-5;
+}
+
+impl Real for f64 {
+    const TOLERANCE: f64 = 1e-13;
 }
 
 impl Real for bf16 {
@@ -56,6 +60,46 @@ pub fn sum(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Out
         Sum
     ));
     compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+/// Both sides wait for the index.
+pub fn greatest_index(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (gpu, input) = (bench.gpu, Data::<f32>::random(bench.gpu, len, skip)?);
+    let (theirs, mut index) = (Data::<u32>::zeros(gpu, 2, 0)?, 0);
+    let outcome = beside!(bench, WAITS, [len], [input, theirs], |gpu| {
+        argmax(gpu, input.get()).map(|found| index = found.unwrap_or(len))
+    });
+    let ours = gpu.upload(&[index as u32])?;
+    bench.compare([ours.slice(..), theirs.get().slice(..1)], 0.0, |it| [it.into()])?;
+    Ok(outcome)
+}
+
+pub fn linear(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let input = Data::<f32>::random(bench.gpu, len, skip)?;
+    let [mut ours, theirs] = Data::outputs(bench.gpu, len, skip)?;
+    let outcome = beside!(bench, "map", [len], [input, theirs], |gpu| {
+        map(gpu, input.get(), ours.get_mut(), Linear { scale: 3.0, offset: 1.0 })
+    });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+/// The two sides order Philox's numbers differently, so their mean squares are compared. cuRAND
+/// makes normal numbers only in aligned pairs.
+pub fn fill<const IS_NORMAL: bool>(bench: &Bench, size: Size) -> Result<Outcome> {
+    let (gpu, width) = (bench.gpu, 1 + usize::from(IS_NORMAL));
+    let len = size.lengths[0] / width * width;
+    let [mut ours, theirs] = Data::<f32>::outputs(gpu, len, size.skip * width)?;
+    let outcome = beside!(bench, "fill", [len, IS_NORMAL.into()], [theirs, theirs], |gpu| {
+        if IS_NORMAL {
+            fill_normal(gpu, ours.get_mut(), 1, 0)
+        } else {
+            fill_uniform(gpu, ours.get_mut(), 1, 0)
+        }
+    });
+    let [mut our_square, mut their_square] = Data::outputs(gpu, 1, 0)?;
+    dot_into(gpu, ours.get(), ours.get(), our_square.get_mut())?;
+    dot_into(gpu, theirs.get(), theirs.get(), their_square.get_mut())?;
+    bench.compare([our_square.get(), their_square.get()], 0.1, |it| [it.into()]).map(|()| outcome)
 }
 
 pub fn dot_product(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
@@ -117,6 +161,39 @@ pub fn select_half(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Re
     compare_words(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
+/// Keys in runs of two on average.
+fn runs(gpu: &Gpu, len: usize, skip: usize) -> Result<Data<u32>> {
+    let mut keys = Data::zeros(gpu, len, skip)?;
+    let top_bit = Linear { scale: 1 << 31, offset: 0 };
+    map(gpu, Data::<u32>::random(gpu, len, 0)?.get(), keys.get_mut(), top_bit)?;
+    Ok(keys)
+}
+
+pub fn first_of_runs(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (gpu, input) = (bench.gpu, runs(bench.gpu, len, skip)?);
+    let [mut ours, theirs] = Data::outputs(gpu, len, skip)?;
+    let [mut count, their_count] = Data::outputs(gpu, 1, 0)?;
+    let outcome = beside!(bench, "unique", [len], [input, theirs, their_count], |gpu| {
+        unique(gpu, input.get(), ours.get_mut(), count.get_mut())
+    });
+    bench.compare([count.get(), their_count.get()], 0.0, |it| [it as f64])?;
+    compare_words(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn sums_of_runs(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let (gpu, keys) = (bench.gpu, runs(bench.gpu, len, skip)?);
+    let (values, [mut ours, theirs]) = (uniform(gpu, len, skip)?, Data::outputs(gpu, len, skip)?);
+    let [mut run_keys, their_keys] = Data::outputs(gpu, len, skip)?;
+    let [mut count, their_count] = Data::outputs(gpu, 1, 0)?;
+    let outcome =
+        beside!(bench, "by_key", [len], [keys, their_keys, values, theirs, their_count], |gpu| {
+            let outputs = (run_keys.get_mut(), ours.get_mut());
+            reduce_by_key(gpu, (keys.get(), values.get()), outputs, count.get_mut(), Sum)
+        });
+    bench.compare([count.get(), their_count.get()], 0.0, |it| [it as f64])?;
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
 pub fn count_bytes(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
     let (gpu, input) = (bench.gpu, Data::<u8>::random(bench.gpu, len, skip)?);
     let (mut ours, theirs) = (gpu.zeros(256)?, Data::<u32>::zeros(gpu, 256, 0)?);
@@ -138,6 +215,21 @@ pub fn sort_words(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Res
     };
     let outcome =
         bench.beside("sort", &[len], &[input.address(), theirs.address()], shuffle_or_sort)?;
+    compare_words(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn sort_with_values(bench: &Bench, Size { lengths: [len, ..], skip }: Size) -> Result<Outcome> {
+    let gpu = bench.gpu;
+    let (keys, values) = (Data::<u32>::random(gpu, len, skip)?, Data::random(gpu, len, skip)?);
+    let [mut our_keys, their_keys] = Data::outputs(gpu, len, skip)?;
+    let [mut ours, theirs] = Data::outputs(gpu, len, skip)?;
+    let data = [&keys, &their_keys, &values, &theirs].map(Data::address);
+    let outcome = bench.beside("sort_pairs", &[len], &data, |gpu: &Gpu, is_timed| {
+        if is_timed {
+            return sort_pairs(gpu, our_keys.get_mut(), ours.get_mut());
+        }
+        gpu.copy(keys.get(), our_keys.get_mut()).and(gpu.copy(values.get(), ours.get_mut()))
+    })?;
     compare_words(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
@@ -195,7 +287,7 @@ pub fn multiply<T: Real>(
     let [mut ours, theirs] = Data::outputs(gpu, batch * m * n, skip)?;
     let outcome = beside!(bench, "gemm", [m, n, k, batch, size_of::<T>()], [a, b, theirs], |gpu| {
         let (a, b) = (a.get().view([batch, m, k]), b.get().view([batch, k, n]));
-        gemm_batched(gpu, 1.0, a, b, 0.0, ours.get_mut().view([batch, m, n]))
+        gemm_batched(gpu, 1.0.into(), a, b, 0.0.into(), ours.get_mut().view([batch, m, n]))
     });
     compare(bench, [&ours, &theirs]).map(|()| outcome)
 }
@@ -259,7 +351,22 @@ pub fn transform_real(
     compare_points(bench, [&ours, &theirs]).map(|()| outcome)
 }
 
-pub fn softmax_of<T: Real>(
+/// cuFFT may overwrite its input, so each side has its own, and the results are compared after one more call.
+pub fn transform_to_real(
+    bench: &Bench,
+    Size { lengths: [len, batch, ..], skip }: Size,
+) -> Result<Outcome> {
+    let (gpu, signals) = (bench.gpu, Data::random(bench.gpu, len * batch, 0)?);
+    let [mut input, their_input] = Data::outputs(gpu, (len / 2 + 1) * batch, skip)?;
+    rfft(gpu, signals.get(), input.get_mut(), len)?;
+    let [mut ours, theirs] = Data::outputs(gpu, len * batch, 2 * skip)?;
+    let outcome = beside!(bench, "irfft", [len, batch], [their_input, theirs, input], |gpu| {
+        irfft(gpu, input.get(), ours.get_mut(), len)
+    });
+    compare(bench, [&ours, &theirs]).map(|()| outcome)
+}
+
+pub fn softmax_of<T: Real + RowScalar>(
     bench: &Bench,
     Size { lengths: [rows, cols, ..], skip }: Size,
 ) -> Result<Outcome> {
@@ -274,7 +381,7 @@ pub fn softmax_of<T: Real>(
 }
 
 /// Both outputs are aligned, since PyTorch allocates its own.
-pub fn norm<T: Real, const IS_LAYER: bool>(
+pub fn norm<T: Real + RowScalar, const IS_LAYER: bool>(
     bench: &Bench,
     Size { lengths: [rows, cols, ..], skip }: Size,
 ) -> Result<Outcome> {

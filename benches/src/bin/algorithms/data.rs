@@ -62,6 +62,7 @@ random! {
     u32: |gpu, buffer, seed| gpu.launch(random_words(buffer.len(), seed, buffer));
     Complex32: |gpu, buffer, seed| gpu.launch(random_points(buffer.len(), seed, buffer));
     f32: |gpu, buffer, seed| fill_normal(gpu, buffer, seed, 0);
+    f64: |gpu, buffer, seed| fill_normal(gpu, buffer, seed, 0);
     bf16: |gpu, buffer, seed| {
         let mut floats = gpu.zeros(buffer.len())?;
         f32::fill(gpu, &mut floats, seed)?;

@@ -12,6 +12,8 @@ use crate::reference::Reference;
 /// A call that is shorter than this is timed inside a graph, where the host's work does not count.
 const SHORT_MILLISECONDS: f64 = 0.02;
 const CALLS_IN_GRAPH: u32 = 16;
+/// The case that returns its result to the host, so that no graph can hold it.
+pub const WAITS: &str = "argmax";
 
 pub struct Bench<'a> {
     pub gpu: &'a Gpu,
@@ -54,7 +56,7 @@ impl Bench<'_> {
         let scratch_bytes = unsafe { reference.prepare(self.gpu, name, size, data)? };
         let mut times = self.on_stream(&mut ours, &|| reference.run())?;
         // On a stream, even a short call may seem to take this long.
-        if times[0].min(times[1]) < 3.0 * SHORT_MILLISECONDS {
+        if times[0].min(times[1]) < 3.0 * SHORT_MILLISECONDS && name != WAITS {
             let in_graphs = self.in_graphs(&mut ours, &|| reference.run())?;
             if in_graphs[0].min(in_graphs[1]) < SHORT_MILLISECONDS {
                 times = in_graphs;

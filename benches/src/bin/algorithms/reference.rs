@@ -18,10 +18,10 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// CUB, cuBLAS, cuFFT and cuSPARSE. `None` if there is no nvcc.
+    /// CUB, cuBLAS, cuFFT, cuRAND and cuSPARSE. `None` if there is no nvcc.
     pub fn nvidia(gpu: &Gpu, folder: &Path) -> Result<Option<Self>> {
         const SOURCE: &str = include_str!("../../../cuda/nvidia.cu");
-        Self::build(gpu, SOURCE, "-lcublas -lcufft -lcusparse", &folder.join("nvidia.so"))
+        Self::build(gpu, SOURCE, "-lcublas -lcufft -lcurand -lcusparse", &folder.join("nvidia.so"))
     }
 
     /// `None` if there is no nvcc, or `python3` has no PyTorch.

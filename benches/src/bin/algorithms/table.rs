@@ -78,17 +78,25 @@ const fn work(
 
 const PRODUCTS: &[&[usize]] = &[&[4096; 3], &[3001, 3001, 1999]];
 
-pub const ALL: [Work; 24] = [
+pub const ALL: [Work; 33] = [
     work(("sum", "CUB"), sum, line::<31>, &[&[1 << 28]]),
+    work(("argmax", "CUB"), greatest_index, line::<31>, &[&[1 << 28]]),
+    work(("map", "CUB"), linear, line::<31>, &[&[1 << 28]]),
+    work(("fill_uniform", "cuRAND"), fill::<false>, line::<31>, &[&[1 << 28]]),
+    work(("fill_normal", "cuRAND"), fill::<true>, line::<31>, &[&[1 << 28]]),
     work(("dot", "cuBLAS"), dot_product, line::<31>, &[&[1 << 28]]),
     work(("segmented_sum", "CUB"), segmented_sum, rows::<2, 22>, &[&[1 << 18, 1 << 10]]),
     work(("scan", "CUB"), scan, line::<31>, &[&[1 << 28]]),
     work(("select", "CUB"), select_half, line::<31>, &[&[1 << 28]]),
+    work(("unique", "CUB"), first_of_runs, line::<31>, &[&[1 << 28]]),
+    work(("reduce_by_key", "CUB"), sums_of_runs, line::<31>, &[&[1 << 28]]),
     work(("histogram", "CUB"), count_bytes, line::<31>, &[&[1 << 30]]),
     work(("sort", "CUB"), sort_words, line::<31>, &[&[1 << 28]]),
+    work(("sort_pairs", "CUB"), sort_with_values, line::<30>, &[&[1 << 28]]),
     work(("top_k", TORCH), greatest, candidates, &[&[1 << 11, 1 << 17, 64]]),
     work(("transpose", "a copy"), transposed, matrix, &[&[16384; 2], &[10_007, 3001]]),
     work(("gemm_f32", "cuBLAS"), multiply::<f32>, product, PRODUCTS),
+    work(("gemm_f64", "cuBLAS"), multiply::<f64>, product, &[&[4096; 3]]),
     work(("gemm_bf16", "cuBLAS"), multiply::<bf16>, product, PRODUCTS),
     work(("gemm_batched_bf16", "cuBLAS"), multiply::<bf16>, batch, &[&[1024, 1024, 1024, 64]]),
     work(("gemv", "cuBLAS"), multiply_vector::<false>, matrix, &[&[16384; 2]]),
@@ -102,6 +110,7 @@ pub const ALL: [Work; 24] = [
     work(("fft_long", "cuFFT"), transform, signals::<12, 24>, &[&[1 << 20, 128], &[1_000_003, 16]]),
     work(("fft_2d", "cuFFT"), transform_image, image, &[&[8192; 2]]),
     work(("rfft", "cuFFT"), transform_real, signals::<6, 20>, &[&[1024, 1 << 18]]),
+    work(("irfft", "cuFFT"), transform_to_real, signals::<6, 20>, &[&[1024, 1 << 18]]),
     work(
         ("csr_stencil", "cuSPARSE"),
         stencil,

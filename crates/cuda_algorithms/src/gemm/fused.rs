@@ -3,9 +3,10 @@
 use cuda_algorithms_kernels::{Epilogue, kernels};
 use cuda_std::matrix::Element;
 use cust::Gpu;
-use cust::gpu::library::{invalid, pitch, span};
-use cust::gpu::{Listed, Result, Rows, RowsMut, Slice};
+use cust::gpu::library::{cast, invalid, pitch, span};
+use cust::gpu::{Listed, Result, Rows, RowsMut};
 
+use super::one_plane;
 use crate::launch::launch;
 use crate::scratch::with_scratch;
 
@@ -37,21 +38,22 @@ where
             "{rows} by {depth} times the transpose of {cols} by {right_depth} does not give {height} by {width}"
         ));
     }
-    let Some(inputs) = inputs else {
-        return with_scratch(gpu, &[], |mut none| {
-            let none = Slice::from(none.take(0)).view([0, 0]);
-            launch(gpu, kernels::fused_gemm::<T, E, K>(left, right, epilogue, none, output))
-        });
-    };
-    let stride = match inputs.size() {
-        size if size == [rows, cols] => pitch(&inputs),
-        size if size == [1, cols] => 0,
-        [height, width] => {
+    let inputs = match inputs.map(|it| (it.size(), pitch(&it), span(it))) {
+        None => cast(span(left).slice(..0)).view([0, 0]),
+        Some((size, pitch, all)) if size == [rows, cols] => all.strided(size, [pitch, 1]),
+        Some((size, _, row)) if size == [1, cols] => row.strided([rows, cols], [0, 1]),
+        Some(([height, width], ..)) => {
             return refuse(format!(
                 "the inputs must be {rows} by {cols} or 1 by {cols}, and are {height} by {width}"
             ));
         }
     };
-    let inputs = span(inputs).strided([rows, cols], [stride, 1]);
-    launch(gpu, kernels::fused_gemm::<T, E, K>(left, right, epilogue, inputs, output))
+    let (steps, [left, right]) = (depth.div_ceil(K), [left, right].map(one_plane));
+    with_scratch(gpu, &[], |mut none| {
+        let (output, partials) = (one_plane(output), none.take::<T::Sum>(0).view([0; 4]));
+        let call = kernels::fused_gemm::<T, E, K, 128, 256, 256>(
+            left, right, steps, 4, epilogue, inputs, output, partials,
+        );
+        launch(gpu, call)
+    })
 }

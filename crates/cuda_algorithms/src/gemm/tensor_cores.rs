@@ -1,8 +1,8 @@
 //! Launching a product of 16-bit floats.
 
-use cuda_algorithms_kernels::precompiled::gemm::tensor_cores::{
-    multiply_nn, multiply_nt, multiply_tn, multiply_tt,
-};
+use cuda_algorithms_kernels::kernels::fused_gemm;
+use cuda_algorithms_kernels::kernels::plan::{gemm_nn, gemm_tn, gemm_tt};
+use cuda_algorithms_kernels::precompiled::gemm::tensor_cores::Scaled;
 use cust::Gpu;
 use cust::gpu::Result;
 use cust::gpu::library::parts;
@@ -43,26 +43,31 @@ macro_rules! products {
             }
             let tilings = if cfg!(has_wgmma) && capability(gpu)? == 90 { &TILINGS } else { &TILINGS[..1] };
             let (size @ [batch, rows, cols, _], Product { left, right, scale, output }) = (product.size(), product);
-            let choice @ Choice { index, blocks, .. } = choose(gpu, tilings, size)?;
-            let (layouts, steps) = ((left.is_transposed, right.is_transposed), [choice.steps, stages(gpu, choice)?]);
+            let choice @ Choice { index, blocks, steps, .. } = choose(gpu, tilings, size)?;
+            let (layouts, stages) = ((left.is_transposed, right.is_transposed), stages(gpu, choice)?);
             let size = [if choice.parts == 1 { 0 } else { choice.parts }, batch, rows, cols];
             with_aligned(gpu, ([left.view, right.view], true), size.iter().product(), |[left, right], mut sums| {
                 let ((mut span, strides), planes) = (parts(output), if sums.is_empty() { batch } else { 0 });
                 let (output, partials) = (span.reborrow().strided([planes, rows, cols], strides), sums.reborrow().view(size));
+                let (scaled, none) = (Scaled::<$type>(scale, []), parts(left).0.slice(..0).view([0, 0]));
                 macro_rules! run {
                     ($kernel:ident) => {
                         match index {
-                            0 => launch(gpu, $kernel::<$type, 128, 128, 64, 256>(left, right, steps, scale, output, partials).blocks(blocks)),
-                            1 => launch(gpu, $kernel::<$type, 128, 256, 64, 256>(left, right, steps, scale, output, partials).blocks(blocks)),
-                            _ => launch(gpu, $kernel::<$type, 64, 64, 128, 128>(left, right, steps, scale, output, partials).blocks(blocks)),
+                            0 => run!($kernel 64 128 128 256),
+                            1 => run!($kernel 64 128 256 256),
+                            _ => run!($kernel 128 64 64 128),
                         }
                     };
+                    ($kernel:ident $k:tt $rows:tt $cols:tt $threads:tt) => {{
+                        let call = $kernel::<$type, Scaled<$type>, $k, $rows, $cols, $threads>(left, right, steps, stages, scaled, none, output, partials);
+                        launch(gpu, call.blocks(blocks))
+                    }};
                 }
                 match layouts {
-                    (false, false) => run!(multiply_nn),
-                    (false, true) => run!(multiply_nt),
-                    (true, false) => run!(multiply_tn),
-                    (true, true) => run!(multiply_tt),
+                    (false, false) => run!(gemm_nn),
+                    (false, true) => run!(fused_gemm),
+                    (true, false) => run!(gemm_tn),
+                    (true, true) => run!(gemm_tt),
                 }?;
                 if sums.is_empty() {
                     return Ok(());

@@ -46,7 +46,9 @@ pub fn choose(
     let choices = tilings.iter().enumerate().flat_map(|(index, tiling)| {
         let tiles = batch * rows.div_ceil(tiling.size[0]) * cols.div_ceil(tiling.size[1]);
         let all = depth.div_ceil(tiling.depth);
-        let most = if tiling.can_split { all.min(MAX_PARTIALS / outputs).clamp(1, 128) } else { 1 };
+        // More parts than fill the device four times would only lengthen this search.
+        let most = all.min(MAX_PARTIALS / outputs).min(4 * tiling.resident * processors / tiles);
+        let most = if tiling.can_split { most.clamp(1, 128) } else { 1 };
         (1..=most).map(move |parts| {
             let steps = all.div_ceil(parts);
             let parts = if parts == 1 { 1 } else { all.div_ceil(steps) };

@@ -64,6 +64,7 @@ pub mod plan {
     pub use super::histograms::THREADS as HISTOGRAM_THREADS;
     pub use super::lanes::Lanes;
     pub use super::look_back::{THREADS as SCAN_THREADS, slots};
+    pub use super::products::{Store, gemm_nn, gemm_tn, gemm_tt};
     pub use super::reductions::{Found, THREADS as REDUCE_THREADS, TILE as REDUCE_TILE};
     pub use super::scans::tile as scan_tile;
     pub use super::segments::{LOADS as SEGMENT_LOADS, THREADS as SEGMENT_THREADS};

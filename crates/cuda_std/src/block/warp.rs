@@ -185,8 +185,7 @@ fn within_warp(lanes: usize) -> usize {
 #[cfg(target_os = "cuda")]
 #[inline(always)]
 fn map_words<T: Plain>(value: T, exchange: impl Fn(MaybeUninit<u32>) -> MaybeUninit<u32>) -> T {
-    #[repr(C, align(4))]
-    struct Words<T>(T);
+    use crate::convert::Words;
 
     let mut words = MaybeUninit::new(Words(value));
     let start = words.as_mut_ptr().cast::<MaybeUninit<u32>>();

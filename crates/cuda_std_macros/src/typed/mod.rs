@@ -50,11 +50,9 @@ pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
 
     // A function cannot have defaults for its generic parameters, but an instance's name can.
     let written_generics = function.sig.generics.clone();
-    function
-        .sig
-        .generics
-        .type_params_mut()
-        .for_each(|param| (param.eq_token, param.default) = (None, None));
+    let generics = &mut function.sig.generics;
+    generics.type_params_mut().for_each(|it| (it.eq_token, it.default) = (None, None));
+    generics.const_params_mut().for_each(|it| (it.eq_token, it.default) = (None, None));
 
     let source = hash(0, form.rewrite(&function, Tokens::ToHash)?.to_token_stream());
     let kernel = Kernel::new(form.rewrite(&function, Tokens::ToCompile)?, source)?;
