@@ -16,6 +16,9 @@ pub fn open() -> Result<Gpu> {
 
 /// The device's name and architecture.
 pub fn describe(device: Device) -> Result<String> {
+    if device.is_cpu() {
+        return Ok(device.name()?);
+    }
     let (major, minor) = device.compute_capability()?;
     Ok(format!("{} (sm_{major}{minor})", device.name()?))
 }

@@ -75,14 +75,13 @@ pub fn run(&Options { depth, ref output }: &Options) -> Result<Value> {
         leaves.sort_unstable();
         Ok((leaves, best))
     };
-    let ((leaves, dynamic_seconds), (others, host_seconds)) =
-        (timed(by_the_device)?, timed(by_the_host)?);
-    ensure!(
-        leaves == others,
-        "the two forms gave different meshes, of {} and {} cells",
-        leaves.len(),
-        others.len()
-    );
+    let (leaves, host_seconds) = timed(by_the_host)?;
+    // There a kernel cannot launch another.
+    let dynamic = (!gpu.device().is_cpu()).then(|| timed(by_the_device)).transpose()?;
+    if let Some((others, _)) = &dynamic {
+        let counts = [others.len(), leaves.len()];
+        ensure!(leaves == *others, "the two forms gave different meshes, of {counts:?} cells");
+    }
 
     let mut by_level = vec![0; depth as usize + 1];
     leaves.iter().for_each(|&leaf| by_level[Cell(leaf).level() as usize] += 1);
@@ -92,7 +91,7 @@ pub fn run(&Options { depth, ref output }: &Options) -> Result<Value> {
     Ok(json!({
         "cells": leaves.len(),
         "cells_by_level": by_level,
-        "dynamic_seconds": dynamic_seconds,
+        "dynamic_seconds": dynamic.map(|(_, seconds)| seconds),
         "host_driven_seconds": host_seconds,
     }))
 }

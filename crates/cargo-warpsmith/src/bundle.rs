@@ -4,7 +4,6 @@
 //! whose name starts with `bench-`, and a script that runs them.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -140,14 +139,21 @@ pub fn write(programs: &[Program], folder: &Path) -> Result<()> {
         );
         fs::copy(&program.file, place.join(&program.name))?;
     }
-    let runnable = || fs::Permissions::from_mode(0o755);
     if programs.iter().any(|program| program.role != Role::Host) {
         fs::write(staged.path().join("run.sh"), SCRIPT)?;
-        fs::set_permissions(staged.path().join("run.sh"), runnable())?;
+        make_executable(staged.path().join("run.sh"))?;
     }
-    fs::set_permissions(staged.path(), runnable())?;
+    make_executable(staged.path())?;
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
     fs::rename(staged.keep(), folder).with_context(|| format!("cannot write {}", folder.display()))
+}
+
+/// Windows has no such permission.
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn make_executable(path: impl AsRef<Path>) -> std::io::Result<()> {
+    #[cfg(unix)]
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    Ok(())
 }

@@ -29,8 +29,8 @@ impl Doctor {
     /// Prints the report. It changes nothing, and fails only if kernels could not be built or run.
     pub fn run(&self) -> Result<()> {
         let mut findings = rust();
+        findings.extend(cfg!(unix).then(|| ("linker", linker())));
         findings.extend([
-            ("linker", linker()),
             (
                 "libdevice",
                 nvidia_file(
@@ -76,7 +76,20 @@ fn at(path: &Path) -> Finding {
 
 fn rust() -> Vec<(&'static str, Finding)> {
     let install = format!("rustup toolchain install {PINNED_RUST} --component rust-src");
-    let Some(toolchain) = Toolchain::find() else {
+    let found = match tooling::why_no_ptx().and_then(|cause| Ok((cause, Toolchain::find()?))) {
+        Ok((None, found)) => found,
+        Ok((Some(cause), _)) => {
+            let text = "kernels run only on the CPU device";
+            return vec![("PTX", Finding::Optional(text.into(), cause.into()))];
+        }
+        Err(error) => {
+            return vec![(
+                "toolchain",
+                Finding::Broken("a setting is wrong".into(), error.to_string()),
+            )];
+        }
+    };
+    let Some(toolchain) = found else {
         let text = format!(
             "Rust {PINNED_RUST}, whose sources and LLVM build the kernels, is not installed"
         );
@@ -97,7 +110,8 @@ fn rust() -> Vec<(&'static str, Finding)> {
         || Finding::Broken("this build of Rust has no LLVM library of its own".into(), install),
         |library| at(&library),
     );
-    let present = Finding::Present(format!("Rust {PINNED_RUST} in {}", toolchain.root.display()));
+    let present =
+        Finding::Present(format!("Rust {} in {}", toolchain.release(), toolchain.root.display()));
     vec![("toolchain", present), ("sources", sources), ("LLVM", llvm)]
 }
 

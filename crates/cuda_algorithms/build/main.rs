@@ -62,7 +62,14 @@ fn families() -> Vec<&'static str> {
 }
 
 fn build() -> Result<()> {
-    println!("cargo:rustc-check-cfg=cfg(has_mma, has_wgmma)");
+    println!("cargo:rustc-check-cfg=cfg(has_mma, has_wgmma, lacks_ptx)");
+    println!("cargo:rerun-if-env-changed=WARPSMITH_PTX");
+    let index =
+        PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?).join("modules.rs");
+    if let Some(cause) = cuda_builder::tooling::why_no_ptx()? {
+        println!("cargo:rustc-cfg=lacks_ptx\ncargo:rustc-env=WHY_NO_PTX={cause}");
+        return Ok(fs::write(index, "[]")?);
+    }
     // A build for one board names its architecture, and the builder then uses no other.
     let only = env::var("WARPSMITH_ARCH").ok().and_then(|name| name.parse::<NvvmArch>().ok());
     let families = families();
@@ -100,7 +107,5 @@ fn build() -> Result<()> {
     let row = |((key, Reverse(capability)), modules): (_, Vec<_>)| {
         format!("({key:?}, {capability}, {:?}),\n", embedded::join("", &modules))
     };
-    let index: String = modules.into_iter().map(row).collect();
-    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);
-    Ok(fs::write(out.join("modules.rs"), format!("[\n{index}]"))?)
+    Ok(fs::write(index, format!("[\n{}]", String::from_iter(modules.into_iter().map(row))))?)
 }

@@ -51,6 +51,17 @@ fn launch_either<K: Listed<Crate>, Crate>(
     call: Call<K, impl Arguments>,
     earlier: Option<[Fingerprint; 2]>,
 ) -> Result {
+    // Only then are the safe kernels compiled for the host.
+    if cfg!(lacks_ptx) {
+        #[cfg(lacks_ptx)]
+        return gpu.launch(call).map_err(|report| match report.code() {
+            CudaError::NotFound => library::invalid(
+                report.operation(),
+                concat!("this kernel needs PTX: ", env!("WHY_NO_PTX")),
+            ),
+            _ => report,
+        });
+    }
     library::launch(gpu, call, precompiled, earlier).map_err(|report| {
         match option_env!("PRECOMPILED_FAMILIES") {
             Some(list) if report.code() == CudaError::NotFound => library::with_note(

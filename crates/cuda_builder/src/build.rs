@@ -20,8 +20,8 @@ use crate::ptxas::KernelUsage;
 use crate::staging::StagingDir;
 use crate::toolchain::Toolchain;
 use crate::{
-    CudaBuilder, DebugInfo, EmitOption, MathLibrary, NvvmArch, PanicReports, assembly, nvidia,
-    sysroot,
+    CudaBuilder, DebugInfo, EmitOption, MathLibrary, NvvmArch, PanicReports, assembly, no_ptx,
+    nvidia, sysroot,
 };
 
 const FOLDER: &str = "cuda-builder";
@@ -52,6 +52,9 @@ struct Setup {
 
 impl Setup {
     fn new(settings: &CudaBuilder, script: Option<&BuildScript>) -> Result<Self> {
+        if let Some(cause) = no_ptx::cause()? {
+            return Err(CudaBuilderError::Environment(cause.into()));
+        }
         if settings.optix {
             return Err(CudaBuilderError::InvalidOption(
                 "OptiX is not supported; remove `optix(true)`".into(),
@@ -356,7 +359,7 @@ fn generate_unless_fresh(
     Ok((stamp, Some(notices)))
 }
 
-fn copy_error(to: &Path) -> impl Fn(io::Error) -> CudaBuilderError {
+pub fn copy_error(to: &Path) -> impl Fn(io::Error) -> CudaBuilderError {
     move |cause| {
         let text = format!("{}: {cause}", to.display());
         CudaBuilderError::FailedToCopyPtxFile(io::Error::new(cause.kind(), text))

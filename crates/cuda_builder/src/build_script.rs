@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::cache::{path_setting, setting};
 use crate::nvidia::ROOT_SETTINGS;
 
-const SETTINGS: [&str; 9] = [
+const SETTINGS: [&str; 11] = [
+    "WARPSMITH_PTX",
+    "WARPSMITH_RUST",
     "WARPSMITH_ARCH",
     "WARPSMITH_MAX_PTX",
     "WARPSMITH_LIBDEVICE",

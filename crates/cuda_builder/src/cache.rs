@@ -1,10 +1,9 @@
 //! The per-user cache, and writing files so that concurrent builds never see a partly written one.
 
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use cust_core::toolkit::path_setting;
@@ -32,8 +31,7 @@ pub fn no_home() -> CudaBuilderError {
 pub fn blame_full_disk(error: CudaBuilderError) -> CudaBuilderError {
     const NEEDED_MIB: u64 = 400;
     let Ok(folder) = cache_dir() else { return error };
-    let disk = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
-    match disk.map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >> 20) {
+    match folder.ancestors().find_map(free_bytes).map(|free| free >> 20) {
         Some(free @ ..NEEDED_MIB) => CudaBuilderError::Environment(format!(
             "cannot fill the cache {}: its disk has {free} MiB free, and a first build needs \
              {NEEDED_MIB}; make room, or set WARPSMITH_CACHE_DIR to a folder on another disk",
@@ -41,6 +39,16 @@ pub fn blame_full_disk(error: CudaBuilderError) -> CudaBuilderError {
         )),
         _ => error,
     }
+}
+
+#[cfg(unix)]
+fn free_bytes(folder: &Path) -> Option<u64> {
+    rustix::fs::statvfs(folder).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+#[cfg(not(unix))]
+fn free_bytes(_: &Path) -> Option<u64> {
+    None
 }
 
 /// Creates `folder` and waits for its lock, which lasts until the file is dropped.
@@ -74,8 +82,8 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
-    let mut staged =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    // Unlike a temporary file, it gets the usual permissions.
+    let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     staged.write_all(content)?;
     staged.persist(&path)?;
     Ok(())

@@ -2,7 +2,10 @@
 
 use std::fs;
 use std::io::{BufReader, ErrorKind};
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 

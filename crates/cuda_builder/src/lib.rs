@@ -26,6 +26,8 @@ mod cache;
 mod device_cargo;
 mod error;
 #[allow(missing_docs)]
+mod no_ptx;
+#[allow(missing_docs)]
 mod nvidia;
 mod options;
 mod progress;
@@ -47,6 +49,7 @@ pub use options::{CudaBuilder, DebugInfo, EmitOption, MathLibrary, PanicReports}
 pub mod tooling {
     pub use crate::build::{Artifact, build, clippy};
     pub use crate::cache::{cache_dir, write_atomically};
+    pub use crate::no_ptx::cause as why_no_ptx;
     pub use crate::nvidia::{find_libdevice, find_programs, tools_dir};
     pub use crate::options::{skip_passes, with_remarks};
     pub use crate::ptxas::{Assembled, KernelUsage, assemble};

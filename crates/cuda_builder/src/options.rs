@@ -239,9 +239,13 @@ impl CudaBuilder {
 
     /// Builds the PTX, unless nothing has changed, and returns its path.
     ///
-    /// In a build script, it also tells cargo which files to watch.
+    /// In a build script, it also tells cargo which files to watch. On a host other than Linux, a build
+    /// script gets a file with no kernels, which only the CPU device takes.
     pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
-        crate::build::build(&self).map(|artifact| artifact.ptx_file)
+        match crate::no_ptx::cause()? {
+            Some(cause) => crate::no_ptx::write_placeholder(&self, cause),
+            None => crate::build::build(&self).map(|artifact| artifact.ptx_file),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The pinned Rust toolchain, which does every device build whatever Rust the host uses.
+//! The Rust toolchain that does every device build, whatever Rust the host uses.
 
 use std::env;
 use std::ffi::OsStr;
@@ -10,8 +10,12 @@ use rustc_version::VersionMeta;
 use crate::cache::setting;
 use crate::error::{CudaBuilderError, Result};
 
-/// The back end links this release's LLVM and depends on details of its `core`.
+/// The default.
 pub const PINNED_RUST: &str = "1.95.0";
+/// The back end links a release's LLVM and depends on details of its `core`, so it takes only these.
+const TESTED_RUST: [&str; 2] = [PINNED_RUST, "1.96.0"];
+const LLVM_MAJOR: u64 = 22;
+const CHOICE: &str = "WARPSMITH_RUST";
 
 /// Environment variables through which an enclosing build would affect ours.
 const OUTER_BUILD_PREFIXES: &[&str] = &[
@@ -35,16 +39,56 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    /// Finds the toolchain, without installing it.
-    pub fn find() -> Option<Self> {
-        let from_rustup = || {
-            let mut which = Command::new("rustup");
-            which
-                .args(["which", "--toolchain", PINNED_RUST, "rustc"])
-                .env("RUSTUP_AUTO_INSTALL", "0");
-            Self::of_rustc(stdout_of(&mut which)?.trim_end())
+    /// Finds the toolchain, without installing it. It is the one that `WARPSMITH_RUST` names, or
+    /// else the pinned one, or else the host's if that is a tested version.
+    pub fn find() -> Result<Option<Self>> {
+        if let Some(name) = setting(CHOICE) {
+            return Self::chosen(&name).map(Some);
+        }
+        let host = Self::of_rustc(setting("RUSTC").unwrap_or_else(|| "rustc".into()));
+        Ok(match host.filter(|it| TESTED_RUST.contains(&&*it.release())) {
+            Some(host) if host.release() == PINNED_RUST => Some(host),
+            host => Self::of_rustup(PINNED_RUST).filter(|it| it.release() == PINNED_RUST).or(host),
+        })
+    }
+
+    fn chosen(name: &OsStr) -> Result<Self> {
+        let refuse = |detail: String| {
+            let tested = TESTED_RUST.join(" and ");
+            CudaBuilderError::InvalidOption(format!(
+                "{CHOICE}: {detail}. Kernels can be built by Rust {tested}; unset it to use {PINNED_RUST}"
+            ))
         };
-        Self::of_rustc(setting("RUSTC").unwrap_or_else(|| "rustc".into())).or_else(from_rustup)
+        let found =
+            Self::of_rustc(Path::new(name).join("bin/rustc")).or_else(|| Self::of_rustup(name));
+        let found = found.ok_or_else(|| {
+            refuse(format!(
+                "`{}` is neither an installed rustup toolchain nor a folder with bin/rustc",
+                name.display()
+            ))
+        })?;
+        let (release, llvm) =
+            (found.release(), found.version.llvm_version.as_ref().map(|it| it.major));
+        match llvm {
+            _ if TESTED_RUST.contains(&&*release) => Ok(found),
+            Some(llvm) if llvm != LLVM_MAJOR => Err(refuse(format!(
+                "Rust {release} has LLVM {llvm}, and the back end needs LLVM {LLVM_MAJOR}"
+            ))),
+            _ => Err(refuse(format!(
+                "Warpsmith has not been tested with Rust {release}, whose kernels might be wrong"
+            ))),
+        }
+    }
+
+    fn of_rustup(name: impl AsRef<OsStr>) -> Option<Self> {
+        let mut which = Command::new("rustup");
+        which.args(["which", "rustc", "--toolchain"]).arg(name).env("RUSTUP_AUTO_INSTALL", "0");
+        Self::of_rustc(stdout_of(&mut which)?.trim_end())
+    }
+
+    /// Such as `1.95.0`.
+    pub fn release(&self) -> String {
+        self.version.semver.to_string()
     }
 
     /// Finds the toolchain, or has rustup install it.
@@ -62,9 +106,9 @@ impl Toolchain {
             setting("RUSTUP_AUTO_INSTALL").is_none_or(|allowed| allowed != "0").then_some(())?;
             eprintln!("Installing Rust {PINNED_RUST}, which builds the kernels");
             stdout_of(Command::new("rustup").args(install))?;
-            Self::find()
+            Self::find().ok()?
         };
-        Self::find().or_else(installed).ok_or_else(|| {
+        Self::find()?.or_else(installed).ok_or_else(|| {
             CudaBuilderError::Environment(format!(
                 "kernels are built by Rust {PINNED_RUST}, which is not installed; run `rustup {}`",
                 install.join(" ")
@@ -83,12 +127,11 @@ impl Toolchain {
             version.join().ok()?.zip(root)
         })?;
         let version = rustc_version::version_meta_for(&version).ok()?;
-        (version.semver.to_string() == PINNED_RUST).then_some(())?;
         Some(Self { root: Path::new(root.trim_end()).canonicalize().ok()?, version })
     }
 
     pub fn commit(&self) -> &str {
-        self.version.commit_hash.as_deref().unwrap_or(PINNED_RUST)
+        self.version.commit_hash.as_deref().unwrap_or(&self.version.short_version_string)
     }
 
     /// The LLVM library that the back end links.

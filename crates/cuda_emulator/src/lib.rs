@@ -9,6 +9,8 @@
 
 mod api;
 mod board;
+#[doc(hidden)]
+pub mod cpu;
 mod error;
 mod exec;
 mod ir;

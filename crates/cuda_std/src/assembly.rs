@@ -24,7 +24,7 @@ macro_rules! asm {
 #[macro_export]
 macro_rules! asm {
     ($($arguments:tt)*) => {
-        ::core::panic!("PTX runs only on the GPU")
+        ::core::panic!("inline PTX runs only on the GPU")
     };
 }
 
@@ -38,6 +38,27 @@ macro_rules! special_register {
             safe fn read() -> u32;
         }
         read()
+    }};
+}
+
+#[cfg(not(target_os = "cuda"))]
+macro_rules! special_register {
+    ($name:literal) => {
+        $crate::native::special_register($name)
+    };
+}
+
+/// Chooses between code for the GPU and for the CPU device.
+macro_rules! by_device {
+    (gpu => $gpu:expr, cpu => $cpu:expr $(,)?) => {{
+        #[cfg(target_os = "cuda")]
+        {
+            $gpu
+        }
+        #[cfg(not(target_os = "cuda"))]
+        {
+            $cpu
+        }
     }};
 }
 

@@ -8,6 +8,9 @@ use cust_core::Plain;
 use cust_core::abi::ParamClass;
 use cust_core::typed::{Element, kind};
 
+#[cfg(not(target_os = "cuda"))]
+pub(crate) use crate::native::copy_cell as copy;
+
 /// A value in global or shared memory that any thread may read and write, as fast as through a
 /// pointer.
 ///
@@ -84,7 +87,7 @@ unsafe impl<T: Plain> Element for Cell<T> {
 /// # Safety
 ///
 /// Both pointers must be valid and aligned, and only the cell may be in use by other threads.
-#[crate::gpu_only]
+#[cfg(target_os = "cuda")]
 #[inline(always)]
 pub(crate) unsafe fn copy<T, const TO_CELL: bool>(to: *mut T, from: *const T) {
     /// A larger value is copied in a loop.

@@ -10,7 +10,6 @@ use cust_core::{Plain, assert_castable};
 
 use crate::__private::unroll;
 use crate::cell::Cell;
-use crate::gpu_only;
 
 /// The bytes of `value` as another type of the same size.
 ///
@@ -92,15 +91,22 @@ pub fn from_words<T: Plain>(mut word: impl FnMut(usize) -> u32) -> T {
 }
 
 /// Turns uninitialised bytes into an arbitrary but defined value, like LLVM's `freeze`.
-#[gpu_only]
 #[inline(always)]
 fn freeze(word: MaybeUninit<u32>) -> u32 {
-    let number;
-    // SAFETY: copies a register.
-    unsafe {
-        asm!("mov.b32 {}, {};", out(reg32) number, in(reg32) word, options(pure, nomem, nostack))
-    };
-    number
+    by_device! {
+        gpu => {
+            let number;
+            // SAFETY: copies a register.
+            unsafe {
+                asm!("mov.b32 {}, {};", out(reg32) number, in(reg32) word, options(pure, nomem, nostack))
+            };
+            number
+        },
+        cpu => {
+            // SAFETY: a volatile read gives whatever bits the memory holds.
+            unsafe { word.as_ptr().read_volatile() }
+        },
+    }
 }
 
 /// Elements that can be viewed as `U`: `Plain` values as others, and cells as other cells.

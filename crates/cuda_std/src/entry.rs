@@ -4,7 +4,6 @@ use cust_core::Plain;
 use cust_core::abi::ParamClass;
 use cust_core::typed::{Coverage, Fingerprint, Parameter, Rule, Shape, Thread, kind};
 
-use crate::block::steps;
 use crate::thread;
 use crate::view::Out;
 
@@ -35,7 +34,7 @@ pub unsafe fn this_thread(shape: Shape) -> Thread {
     }
     let block = [block_row as usize, thread::block_idx_x() as usize];
     let blocks = [block_rows as usize, thread::grid_dim_x() as usize];
-    Thread { local, threads, block, blocks, plane, planes }
+    Thread { local, threads, block, blocks, plane, planes, is_inside: false }
 }
 
 /// # Safety
@@ -51,12 +50,13 @@ pub unsafe fn borrow<T>(pointer: &*const T) -> &T {
 pub struct Count {
     count: usize,
     index: usize,
+    is_inside: bool,
 }
 
 impl Count {
     #[inline(always)]
     pub fn mine(self) -> Option<usize> {
-        (self.index < self.count).then_some(self.index)
+        (self.is_inside || self.index < self.count).then_some(self.index)
     }
 }
 
@@ -71,13 +71,25 @@ pub fn reduce<T: Plain>(
     combine: impl Fn(T, T) -> T,
     value: impl Fn(usize) -> T,
 ) {
-    let step = partials.size();
-    for (first, partial) in partials {
+    let parts = partials.size();
+    for (part, partial) in partials {
         *partial = if earlier.is_empty() {
-            steps(first, step, count).map(&value).fold(identity, &combine)
+            share(part, parts, count).map(&value).fold(identity, &combine)
         } else {
-            steps(first, step, earlier.len()).map(|index| earlier[index]).fold(identity, &combine)
+            share(part, parts, earlier.len()).map(|index| earlier[index]).fold(identity, &combine)
         };
+    }
+}
+
+/// One of `parts` of `0..count`. A GPU's threads read together, and a CPU's one after another.
+#[inline(always)]
+fn share(part: usize, parts: usize, count: usize) -> impl Iterator<Item = usize> {
+    by_device! {
+        gpu => crate::block::steps(part, parts, count),
+        cpu => {
+            let start = |part: usize| part * (count / parts) + part.min(count % parts);
+            start(part)..start(part + 1)
+        },
     }
 }
 
@@ -92,8 +104,13 @@ unsafe impl Parameter for Count {
     const COVERAGE: Coverage = Coverage::new(Rule::Elements);
 
     #[inline(always)]
+    fn is_inside(&count: &usize, thread: Thread) -> bool {
+        thread.index() < count
+    }
+
+    #[inline(always)]
     unsafe fn enter(&count: &usize, thread: Thread) -> Self {
-        Self { count, index: thread.index() }
+        Self { count, index: thread.index(), is_inside: thread.is_inside }
     }
 }
 
@@ -118,11 +135,17 @@ unsafe impl<const N: usize> Parameter for Counts<N> {
     const COVERAGE: Coverage = Coverage::new(if N == 2 { Rule::Patches } else { Rule::Boxes });
 
     #[inline(always)]
+    fn is_inside(counts: &[usize; N], thread: Thread) -> bool {
+        // SAFETY: it gives access to no memory.
+        unsafe { Self::enter(counts, thread) }.0.is_some()
+    }
+
+    #[inline(always)]
     unsafe fn enter(counts: &[usize; N], thread: Thread) -> Self {
         let [row, col] = if N == 2 { thread.flattened().global() } else { thread.global() };
         let mut index = [thread.plane; N];
         (index[N - 2], index[N - 1]) = (row, col);
         let exists = (index[0] < counts[0]) & (row < counts[N - 2]) & (col < counts[N - 1]);
-        Self(exists.then_some(index))
+        Self((thread.is_inside || exists).then_some(index))
     }
 }

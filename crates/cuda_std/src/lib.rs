@@ -15,8 +15,8 @@
 //! [`block`]. An `unsafe fn` kernel takes raw pointers, and uses [`thread`], [`shared`] and
 //! [`warp`] directly.
 //!
-//! The crate also compiles for the host, so that host and device can share types and functions. On
-//! the host, a function that needs a GPU panics when called.
+//! The crate also compiles for the host, so that host and device can share types and functions, and
+//! the CPU device can run safe kernels. Outside a kernel, a function that needs one panics.
 #![no_std]
 #![cfg_attr(
     target_os = "cuda",
@@ -71,6 +71,9 @@ mod constant;
 mod entry;
 #[allow(missing_docs)]
 mod kernel_param;
+#[cfg(not(target_os = "cuda"))]
+#[allow(missing_docs)]
+mod native;
 #[cfg(target_os = "cuda")]
 mod panic;
 mod soft_math;
@@ -80,6 +83,7 @@ pub use core::{assert_eq, assert_ne};
 #[cfg(not(target_os = "cuda"))]
 pub use std::{dbg, print, println};
 
+use cuda_std_macros::collective;
 pub use cuda_std_macros::{
     Plain, address_space, externally_visible, gpu_only, instances, kernel, unroll, unroll_hints,
 };
@@ -114,6 +118,8 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use cust_core::abi::{KernelDescriptor, ParamDescriptor, Str, TypedDescriptor};
+    #[cfg(not(target_os = "cuda"))]
+    pub use cust_core::native::{SharedStatic, submit};
     pub use cust_core::typed::*;
 
     pub use crate::device_launch::private::*;
@@ -123,6 +129,8 @@ pub mod __private {
     pub use crate::kernel_param::check_param;
     #[cfg(target_os = "cuda")]
     pub use crate::kernel_param::device::describe_param;
+    #[cfg(not(target_os = "cuda"))]
+    pub use crate::native::{argument, bytes_of, run_threads};
     pub use crate::shared::private::allocate as shared_array;
 
     /// The type that a function pointer returns.

@@ -134,10 +134,12 @@ impl<T: Texel> Texture1D<T> {
 
 impl<T: Texel> Texture2D<T> {
     /// Reads at a point; see [`Texture1D::sample`].
-    #[gpu_only]
     #[inline(always)]
     pub fn sample(self, x: f32, y: f32) -> T {
-        read!(self, "2d", "f32", "{5}, {6}", x, y)
+        by_device! {
+            gpu => read!(self, "2d", "f32", "{5}, {6}", x, y),
+            cpu => T::from_channels(crate::native::with(|_, it| it.sample(self.handle, [x, y]))),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use glam::{UVec2, UVec3};
 
-use crate::gpu_only;
+use crate::{collective, gpu_only};
 
 macro_rules! coordinates {
     ($($(#[$doc:meta])* $all:ident = $x:ident $tx:literal, $y:ident $ty:literal, $z:ident $tz:literal;)*) => {$(
@@ -17,7 +17,6 @@ macro_rules! coordinates {
     )*};
     (@axis $all:ident $name:ident $register:literal) => {
         #[doc = concat!("One axis of [`", stringify!($all), "`].")]
-        #[gpu_only]
         #[inline(always)]
         pub fn $name() -> u32 {
             special_register!($register)
@@ -104,43 +103,54 @@ pub fn first() -> bool {
 /// visible to the whole block.
 ///
 /// All threads of the block must reach the same call.
-#[gpu_only]
+#[collective]
 #[inline(always)]
 pub fn sync_threads() {
-    unsafe extern "C" {
-        #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
-        safe fn barrier(number: u32);
+    by_device! {
+        gpu => {
+            unsafe extern "C" {
+                #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
+                safe fn barrier(number: u32);
+            }
+            barrier(0);
+        },
+        cpu => _ = crate::native::barrier(false),
     }
-    barrier(0);
 }
 
 macro_rules! voting_barriers {
-    ($($(#[$doc:meta])* $name:ident $instructions:literal;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident $instructions:literal $of_count:expr;)*) => {$(
         $(#[$doc])*
-        #[gpu_only]
+        #[collective]
         #[inline(always)]
         pub fn $name(predicate: u32) -> u32 {
-            let result;
-            // SAFETY: a barrier touches no memory itself.
-            unsafe {
-                asm!(
-                    concat!("{{ .reg .pred p; setp.ne.u32 p, {0}, 0; ", $instructions, " }}"),
-                    in(reg32) predicate,
-                    out(reg32) result,
-                );
+            by_device! {
+                gpu => {
+                    let result;
+                    // SAFETY: a barrier touches no memory itself.
+                    unsafe {
+                        asm!(
+                            concat!("{{ .reg .pred p; setp.ne.u32 p, {0}, 0; ", $instructions, " }}"),
+                            in(reg32) predicate,
+                            out(reg32) result,
+                        );
+                    }
+                    result
+                },
+                cpu => $of_count(crate::native::barrier(predicate != 0)),
             }
-            result
         }
     )*};
 }
 
 voting_barriers! {
     /// [`sync_threads`] that also counts the threads whose `predicate` is not 0.
-    sync_threads_count "bar.red.popc.u32 {1}, 0, p;";
+    sync_threads_count "bar.red.popc.u32 {1}, 0, p;" u32::from;
     /// [`sync_threads`] that returns 1 if no thread's `predicate` is 0, else 0.
-    sync_threads_and "bar.red.and.pred p, 0, p; selp.u32 {1}, 1, 0, p;";
+    sync_threads_and "bar.red.and.pred p, 0, p; selp.u32 {1}, 1, 0, p;"
+        |count| u32::from(count == block_dim().element_product());
     /// [`sync_threads`] that returns 1 if some thread's `predicate` is not 0, else 0.
-    sync_threads_or "bar.red.or.pred p, 0, p; selp.u32 {1}, 1, 0, p;";
+    sync_threads_or "bar.red.or.pred p, 0, p; selp.u32 {1}, 1, 0, p;" |count| u32::from(count != 0);
 }
 
 /// Waits until every thread of the grid has reached this call. Their earlier writes are then
@@ -179,11 +189,15 @@ pub fn sync_grid() {
 macro_rules! fences {
     ($($name:ident $level:literal $observers:literal;)*) => {$(
         #[doc = concat!("Makes ", $observers, " see this thread's earlier accesses before its later ones.")]
-        #[gpu_only]
         #[inline(always)]
         pub fn $name() {
-            // SAFETY: only orders accesses.
-            unsafe { asm!(concat!("membar.", $level, ";")) };
+            by_device! {
+                gpu => {
+                    // SAFETY: only orders accesses.
+                    unsafe { asm!(concat!("membar.", $level, ";")) };
+                },
+                cpu => core::sync::atomic::fence(core::sync::atomic::Ordering::SeqCst),
+            }
         }
     )*};
 }

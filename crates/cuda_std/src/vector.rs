@@ -24,7 +24,6 @@ use cust_core::Plain;
 use crate::__private::unroll;
 use crate::cell::{Cell, copy};
 use crate::convert::{from_words, to_words};
-use crate::gpu_only;
 
 /// The widest access, in bytes, that divides the size of a `V`.
 const fn width<V>() -> usize {
@@ -116,11 +115,11 @@ pub fn store<T: Plain, const N: usize>(
 }
 
 /// Starts to bring the cache line of `values[index]` into L2, if there is such an element.
-#[gpu_only]
 #[inline(always)]
 #[allow(clippy::pointers_in_nomem_asm_block, reason = "it reads no value")]
 pub fn prefetch<T>(values: &[T], index: usize) {
     if index < values.len() && size_of::<T>() != 0 && is_global(values) {
+        #[cfg(target_os = "cuda")]
         // SAFETY: a hint about a valid address.
         unsafe {
             asm!("prefetch.L2 [{}];", in(reg64) values.as_ptr().add(index), options(nomem, nostack))
@@ -205,15 +204,22 @@ fn opaque<T: Plain>(mut value: T) -> T {
     value
 }
 
-#[gpu_only]
 #[inline(always)]
 fn is_global<T>(values: &[T]) -> bool {
-    unsafe extern "C" {
-        // Unlike assembly, this folds away where LLVM knows the address space.
-        #[link_name = "llvm.nvvm.isspacep.global"]
-        safe fn isspacep(pointer: *const u8) -> bool;
+    by_device! {
+        gpu => {
+            unsafe extern "C" {
+                // Unlike assembly, this folds away where LLVM knows the address space.
+                #[link_name = "llvm.nvvm.isspacep.global"]
+                safe fn isspacep(pointer: *const u8) -> bool;
+            }
+            isspacep(values.as_ptr().cast())
+        },
+        cpu => {
+            _ = values;
+            false
+        },
     }
-    isspacep(values.as_ptr().cast())
 }
 
 /// # Safety

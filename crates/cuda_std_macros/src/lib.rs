@@ -91,11 +91,20 @@ pub fn unroll(_: TokenStream, item: TokenStream) -> TokenStream {
     quote!({ #error #item }).into()
 }
 
-/// Compiles a function's body only for the device. On the host, calling the function panics.
+/// Compiles a function's body only for the device. On the host, and so on the CPU device, calling the
+/// function panics.
 #[proc_macro_attribute]
 pub fn gpu_only(arguments: TokenStream, item: TokenStream) -> TokenStream {
     parse_macro_input!(arguments as Nothing);
     placement::gpu_only(&parse_macro_input!(item)).into()
+}
+
+/// For `cuda_std`'s collectives. On the CPU device, threads must meet at the same call by the user.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn collective(_: TokenStream, item: TokenStream) -> TokenStream {
+    let item = proc_macro2::TokenStream::from(item);
+    quote!(#[cfg_attr(not(target_os = "cuda"), track_caller)] #item).into()
 }
 
 /// Keeps a `no_mangle` function in the PTX although no kernel calls it, for other modules to link.

@@ -37,9 +37,18 @@ pub fn address_space(space: &Ident, item: &ItemStatic) -> Result<TokenStream> {
         "constant" if matches!(item.mutability, StaticMutability::None) => {
             Ok(in_section(".warpsmith.space.constant.immutable", item))
         }
-        "global" | "shared" | "constant" => {
-            Ok(in_section(&format!(".warpsmith.space.{space}"), item))
+        "shared" => {
+            let (placed, name) = (in_section(".warpsmith.space.shared", item), &item.ident);
+            Ok(quote! {
+                #placed
+                #[cfg(not(target_os = "cuda"))]
+                ::cuda_std::__private::submit! { ::cuda_std::__private::SharedStatic {
+                    name: ::core::stringify!(#name),
+                    bytes: || ::cuda_std::__private::bytes_of(&raw const #name),
+                } }
+            })
         }
+        "global" | "constant" => Ok(in_section(&format!(".warpsmith.space.{space}"), item)),
         "local" => Err(Error::new_spanned(
             space,
             "PTX has no statics in local memory; use a `let` variable, which is private to its thread",

@@ -12,6 +12,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
+/// Starts a file that a build without the back end writes in place of PTX. The reason follows.
+pub const NO_PTX: &str = "// warpsmith-no-ptx 1";
 /// With the format's version. The checksum of the code follows.
 const HEADING: &str = "\n// warpsmith-modules 1 ";
 const ANY_HEADING: &str = "\n// warpsmith-modules ";

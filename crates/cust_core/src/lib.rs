@@ -6,7 +6,7 @@
 
 #[cfg(feature = "manifest")]
 extern crate alloc;
-#[cfg(feature = "toolkit")]
+#[cfg(any(feature = "toolkit", not(any(target_os = "cuda", target_os = "none"))))]
 extern crate std;
 
 #[doc(hidden)]
@@ -22,6 +22,9 @@ pub mod expression;
 #[cfg(feature = "manifest")]
 #[doc(hidden)]
 pub mod manifest;
+#[cfg(not(any(target_os = "cuda", target_os = "none")))]
+#[doc(hidden)]
+pub mod native;
 #[doc(hidden)]
 pub mod panic_record;
 #[cfg(feature = "manifest")]

@@ -20,7 +20,8 @@ static BUILDS: [&str; 5] =
 const SOURCE: &str = include_str!("../../kernels/src/matrix.rs");
 
 fn on_each_build(test: impl Fn(&Gpu) -> Result) {
-    on_builds(BUILDS, test);
+    on_builds(BUILDS, &test);
+    checked(test, Gpu::cpu().and_then(|cpu| cpu.load(BUILDS[0]).map(|()| cpu)));
 }
 
 fn on_builds(builds: impl IntoIterator<Item = &'static str>, test: impl Fn(&Gpu) -> Result) {

@@ -304,6 +304,9 @@ fn without_room_for_a_copy_the_first_candidate_runs_and_is_not_stored() {
 
 #[test]
 fn another_process_takes_the_winner_only_for_the_same_code_and_device() {
+    if !crate::launches_ptx() {
+        return;
+    }
     let cache = tempfile::tempdir().unwrap();
     let run = |label, settings, ptx: &dyn Fn() -> String, fast, expected| {
         let test = || expect_winner(Gpu::open(&ptx()), fast, expected);
@@ -342,6 +345,9 @@ fn another_process_takes_the_winner_only_for_the_same_code_and_device() {
 
 #[test]
 fn a_damaged_or_unusable_cache_is_a_miss() {
+    if !crate::launches_ptx() {
+        return;
+    }
     let cache = tempfile::tempdir().unwrap();
     let folder = cache.path().join("autotune");
     let files = || Vec::from_iter(fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()));

@@ -90,7 +90,7 @@ fn constants_start_at_zero_and_are_told_apart_by_their_paths() {
 
 #[test]
 fn a_layout_that_differs_on_the_device_is_refused() {
-    on_each_build(|gpu| {
+    crate::on_each_ptx(|gpu| {
         let (pairs, mut first) = (gpu.zeros(1)?, gpu.zeros(1)?);
         assert_refused(gpu.launch(first_of(1, &pairs, &mut first)), "disagree on the layout");
         assert_refused(gpu.set(&ASKEW, &Askew { first: 1, second: 2 }), "another type");
@@ -113,7 +113,7 @@ mod edited {
 
 #[test]
 fn ptx_from_other_source_is_refused() {
-    on_each_build(|gpu| {
+    crate::on_each_ptx(|gpu| {
         let mut values = gpu.zeros(1)?;
         assert_refused(gpu.launch(edited::mark_strided(&mut values)), "built from other source");
         assert_refused(gpu.launch(edited::brand_new(&mut values)), "no such safe kernel");
@@ -125,6 +125,9 @@ fn ptx_from_other_source_is_refused() {
 
 #[test]
 fn a_second_kernel_crate_shares_the_buffers_but_a_second_gpu_does_not() -> Result {
+    if !crate::launches_ptx() {
+        return Ok(());
+    }
     let gpu = Gpu::open(test_support::ptx!("kernels"))?;
     let (input, mut output) = (gpu.upload(&[4])?, gpu.zeros(1)?);
     assert_refused(gpu.launch(step(&input, 2, &mut output)), "`Gpu::load`");
@@ -154,7 +157,7 @@ fn impossible_sizes_are_errors() {
 
 #[test]
 fn a_slice_and_an_array_that_the_sides_swap_are_refused() {
-    on_each_build(|gpu| {
+    crate::on_each_ptx(|gpu| {
         let (slice, mut sum) = (gpu.upload(&[1])?, gpu.zeros(1)?);
         assert_refused(gpu.launch(add_swapped([8; 6], &slice, &mut sum)), "disagree on the layout");
         Ok(())

@@ -24,6 +24,9 @@ fn with_broken(is_broken: impl Fn(&str, Role) -> bool) -> String {
 
 #[test]
 fn a_launch_loads_only_the_entry_that_it_needs() -> Result {
+    if !crate::launches_ptx() {
+        return Ok(());
+    }
     let gpu = Gpu::open(&with_broken(|name, role| name != "step" || role != Role::Unchecked))?;
     let (input, mut output) = (gpu.upload(&[1, 2])?, gpu.zeros(2)?);
     gpu.launch(step(&input, 3, &mut output))?;

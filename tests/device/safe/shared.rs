@@ -126,7 +126,8 @@ fn the_launch_decides_the_size_of_a_tile() {
         panic_in("shared.rs", SOURCE, "parts", sums.to_vec());
         let huge = Partition { parts: 1, halo: u32::MAX };
         assert_refused(
-            gpu.launch(sizes_from_arguments(input.rows(37), huge, &mut sums)),
+            gpu.launch(sizes_from_arguments(input.rows(37), huge, &mut sums))
+                .and_then(|()| gpu.synchronize()),
             "smaller tiles",
         );
         gpu.launch(sizes_from_arguments(

@@ -1,6 +1,7 @@
 //! Compares the CPU, the emulator and a GPU on random Rust programs.
 
 mod batch;
+mod blocks;
 mod device;
 mod generate;
 mod launches;
@@ -39,6 +40,16 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         edited: Option<PathBuf>,
     },
+    /// Build programs whose threads cooperate, and compare the emulator with the CPU device. Each batch
+    /// is a program `blocks-N` with a PTX file, which does the same on a GPU and needs no Rust
+    Blocks {
+        folder: PathBuf,
+        /// The number of the first program, which is its seed
+        #[arg(long, default_value_t = 0)]
+        first: u32,
+        #[arg(long, default_value_t = 2000)]
+        count: u32,
+    },
     /// Compare this machine's device with what `make` recorded; needs no Rust
     Check {
         #[arg(required = true)]
@@ -57,7 +68,7 @@ struct Tally {
 
 fn main() -> Result<()> {
     let command = Command::parse();
-    if matches!(command, Command::Make { .. }) {
+    if !matches!(command, Command::Check { .. }) {
         // SAFETY: no other thread has started.
         unsafe {
             std::env::set_var("WARPSMITH_DEVICE", "emulator");
@@ -86,6 +97,10 @@ fn main() -> Result<()> {
                 (folder, made)
             };
             by_variant.values().flat_map(|all| all.chunks(BATCH_SIZE)).map(make).collect()
+        }
+        Command::Blocks { folder, first, count } => {
+            let numbers = first.into()..u64::from(first) + u64::from(count);
+            return blocks::make(&std::path::absolute(folder)?, numbers);
         }
         Command::Check { batches } => {
             batches.into_iter().map(|folder| (folder.clone(), check(&folder, &mut tally))).collect()

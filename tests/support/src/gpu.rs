@@ -64,7 +64,8 @@ macro_rules! run {
 
 /// Turns on all of the emulator's checkers for this thread, while the result lives.
 pub fn all_checks(device: Device) -> Option<cust::emulator::Setting> {
-    device.is_emulated().then(|| cust::emulator::set("WARPSMITH_CHECK", "all").unwrap())
+    (device.is_emulated() && !device.is_cpu())
+        .then(|| cust::emulator::set("WARPSMITH_CHECK", "all").unwrap())
 }
 
 /// A device copy of `values`.

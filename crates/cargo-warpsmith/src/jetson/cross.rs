@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use cuda_builder::tooling::{PINNED_RUST, Toolchain, cache_dir, obtain_rust_src};
+use cuda_builder::tooling::{Toolchain, cache_dir, obtain_rust_src};
 
 use super::board::Platform;
 use crate::setup::{Package, fetch};
@@ -161,8 +161,8 @@ fn obtain_standard_library(root: &Path) -> bool {
 
 /// Has the pinned toolchain, whose sources the kernels need anyway, build the host and its `std`.
 fn build_standard_library(command: &mut Command) -> Result<()> {
-    eprintln!("It could not be fetched, so Rust {PINNED_RUST} builds it from source");
     let toolchain = Toolchain::obtain()?;
+    eprintln!("It could not be fetched, so Rust {} builds it from source", toolchain.release());
     command.env("__CARGO_TESTS_ONLY_SRC_ROOT", obtain_rust_src(&toolchain)?);
     command
         .env("CARGO", toolchain.root.join("bin/cargo"))

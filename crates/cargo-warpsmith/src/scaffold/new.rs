@@ -22,6 +22,8 @@ macro_rules! template {
 const FILES: &[(&str, &str)] = &[
     (".cargo/config.toml", "[alias]\nxtask = \"run --quiet --package xtask --\"\n"),
     (".gitignore", "/target/\n"),
+    (".vscode/extensions.json", "{ \"recommendations\": [\"vadimcn.vscode-lldb\"] }\n"),
+    (".vscode/launch.json", template!("launch.json")),
     ("README.md", template!("README.md")),
     ("host/Cargo.toml", template!("host/Cargo.toml.in")),
     ("host/build.rs", BUILD_SCRIPT),

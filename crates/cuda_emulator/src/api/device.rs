@@ -52,7 +52,8 @@ entries! {
     }
 
     fn cuDeviceGetName(name: Out<u8>, capacity: i32, device: i32) {
-        let text = format!("Warpsmith emulator ({})", Device::get(device)?.board.name);
+        let Device { board, primary, .. } = Device::get(device)?;
+        let text = if primary.is_cpu() { "Warpsmith CPU device".into() } else { format!("Warpsmith emulator ({})", board.name) };
         name.set_text(capacity.max(0) as usize, &text).map(drop)
     }
 

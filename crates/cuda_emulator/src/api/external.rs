@@ -87,7 +87,7 @@ entries! {
         ensure!(fits, InvalidValue, "{size} bytes at offset {offset} are not within {} bytes", memory.size);
         let mapping = MmapOptions::new().offset(offset).len(size as usize).map_raw(&memory.file);
         let mapping = mapping.map_err(|cause| error!(InvalidValue, "cannot map the file to read and write: {cause}"))?;
-        let allocation = Allocation::import(mapping, context.handle);
+        let allocation = Allocation::import(mapping, context.handle, context.is_cpu());
         address.set(allocation.ok_or_else(|| error!(OutOfMemory, "no addresses are left"))?.address)
     }
 

@@ -53,7 +53,7 @@ thread_local! {
     static REPORT: Cell<Option<Box<str>>> = const { Cell::new(None) };
 }
 
-fn to_result_code(body: &mut dyn FnMut() -> Result) -> u32 {
+pub fn to_result_code(body: &mut dyn FnMut() -> Result) -> u32 {
     let Err(error) = Error::catch(body) else { return 0 };
     // A thread that is ending has no use for the report.
     _ = REPORT.try_with(|report| report.set(Some(error.report)));

@@ -96,6 +96,11 @@ unsafe impl Sync for Allocation {}
 impl Allocation {
     /// Allocates memory and enters it in the table, unless there is no room.
     pub fn new(request: Request) -> Option<Arc<Self>> {
+        Self::with_address(request, false)
+    }
+
+    /// Like `new`. If `is_real`, even device memory has the address of its bytes.
+    pub fn with_address(request: Request, is_real: bool) -> Option<Arc<Self>> {
         let Request { kind, size, align, owner, budget, tracked } = request;
         let granule = if kind == Kind::Heap { 16 } else { GRANULE };
         let (padded_size, align) =
@@ -114,7 +119,7 @@ impl Allocation {
         let host = storage.wrapping_add(storage.align_offset(align as usize));
         let mut allocation = Self::at(host, size, kind, owner);
         (allocation.padded_size, allocation.storage) = (padded_size, Some((storage, layout)));
-        if !allocation.kind.is_host_accessible() {
+        if !is_real && !allocation.kind.is_host_accessible() {
             allocation.address = super::reserve(&allocation.kind, padded_size, align)?;
         }
         if matches!(allocation.kind, Kind::Device | Kind::Heap) {
@@ -143,10 +148,12 @@ impl Allocation {
     }
 
     /// Enters a mapped file in the table as device memory, unless there is no room.
-    pub fn import(mapping: MmapRaw, owner: usize) -> Option<Arc<Self>> {
+    pub fn import(mapping: MmapRaw, owner: usize, is_real: bool) -> Option<Arc<Self>> {
         let mut allocation =
             Self::at(mapping.as_mut_ptr(), mapping.len() as u64, Kind::Device, owner);
-        allocation.address = super::reserve(&allocation.kind, allocation.size, GRANULE)?;
+        if !is_real {
+            allocation.address = super::reserve(&allocation.kind, allocation.size, GRANULE)?;
+        }
         allocation._mapping = Some(mapping);
         table::insert(allocation)
     }

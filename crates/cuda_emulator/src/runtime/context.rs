@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use super::handles::{self, Handle, Object};
 use super::queue;
 use crate::board::Board;
+use crate::cpu::FIRST_ORDINAL;
 use crate::error::{Error, Result, ensure, error};
 use crate::exec::{Environment, Limits};
 use crate::memory::{self, Allocation, Budget, Kind, Request};
@@ -34,27 +35,34 @@ impl Device {
         let Platform { board, devices, .. } = *Platform::get()?;
         let device = |ordinal| {
             let memory = Arc::new(Budget { limit: board.memory.into(), ..Budget::default() });
-            let primary = Context::new(ordinal as i32, board, memory.clone());
+            let primary = Context::new(ordinal, board, memory.clone());
             Self { board, memory, primary, retained: Mutex::new(0) }
         };
         observe::report_at_exit();
-        DEVICES.get_or_init(|| (0..devices).map(device).collect());
+        DEVICES.get_or_init(|| {
+            let ordinals = 0..devices as i32;
+            ordinals.clone().chain(ordinals.map(|it| it + FIRST_ORDINAL)).map(device).collect()
+        });
         Ok(())
     }
 
+    /// Without their twins for the CPU device.
     pub fn all() -> Result<&'static [Self]> {
-        DEVICES.get().map(Vec::as_slice).ok_or_else(|| error!(NotInitialized, "call cuInit first"))
+        let both = DEVICES.get().ok_or_else(|| error!(NotInitialized, "call cuInit first"))?;
+        Ok(&both[..both.len() / 2])
     }
 
     pub fn get(ordinal: i32) -> Result<&'static Self> {
         let all = Self::all()?;
-        all.get(ordinal as usize).ok_or_else(|| {
-            error!(
-                InvalidDevice,
-                "there is no device {ordinal} among {}; WARPSMITH_DEVICES sets how many",
-                all.len()
-            )
-        })
+        DEVICES.get().into_iter().flatten().find(|it| it.primary.device == ordinal).ok_or_else(
+            || {
+                error!(
+                    InvalidDevice,
+                    "there is no device {ordinal} among {}; WARPSMITH_DEVICES sets how many",
+                    all.len()
+                )
+            },
+        )
     }
 }
 
@@ -125,6 +133,10 @@ impl Context {
         Ok(context)
     }
 
+    pub fn is_cpu(&self) -> bool {
+        self.device >= FIRST_ORDINAL
+    }
+
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
@@ -145,11 +157,16 @@ impl Context {
     }
 
     pub fn allocate(&self, kind: Kind, size: u64, align: u64) -> Result<Arc<Allocation>> {
-        let tracked = kind == Kind::Device && Settings::current()?.checks.init;
+        // Native code does not record what it writes.
+        let tracked = kind == Kind::Device && !self.is_cpu() && Settings::current()?.checks.init;
         let budget = (kind != Kind::Pinned).then(|| self.memory.clone());
-        Allocation::new(Request { kind, size, align, owner: self.handle, budget, tracked }).ok_or_else(|| {
+        let request = Request { kind, size, align, owner: self.handle, budget, tracked };
+        Allocation::with_address(request, self.is_cpu()).ok_or_else(|| {
             let free = self.board.memory - self.memory.used.load(Relaxed);
-            error!(OutOfMemory, "no room for {size} bytes: the device has {free} free, which the host must supply")
+            error!(
+                OutOfMemory,
+                "no room for {size} bytes: the device has {free} free, which the host must supply"
+            )
         })
     }
 

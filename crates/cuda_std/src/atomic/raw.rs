@@ -184,6 +184,8 @@ unsafe fn retry<S: Scope, T: Atom>(at: *mut T, change: impl Fn(T) -> T) -> T {
 
 #[inline(always)]
 fn ordered<S: Scope, R>(ordering: Ordering, operation: impl FnOnce() -> R) -> R {
+    #[cfg(not(target_os = "cuda"))]
+    crate::native::count_atomic();
     if matches!(ordering, Release | AcqRel | SeqCst) {
         S::fence(ordering);
     }

@@ -6,6 +6,7 @@ use cust_core::Plain;
 
 use super::storage::{allocate, release};
 use super::{Block2, Warp};
+use crate::collective;
 use crate::thread;
 
 /// If the warps' results are larger, a second barrier costs less than every thread combining them.
@@ -23,6 +24,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Combines the values of all threads, and returns the result to every thread.
+    #[collective]
     #[inline(always)]
     pub fn reduce<T: Plain>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
         let of_warp = self.warp().reduce_to_first(value, &combine);
@@ -45,12 +47,14 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// The sum of the values of all threads.
+    #[collective]
     #[inline(always)]
     pub fn sum<T: Plain + Add<Output = T>>(self, value: T) -> T {
         self.reduce(value, T::add)
     }
 
     /// The inclusive scan: combines the values of all threads up to and including this one.
+    #[collective]
     #[inline(always)]
     pub fn scan<T: Plain>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
         let in_warp = self.warp().scan(value, &combine);
@@ -58,6 +62,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Combines the values of all threads before this one. The first thread gets `identity`.
+    #[collective]
     #[inline(always)]
     pub fn exclusive_scan<T: Plain>(self, value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
         let warp = self.warp();
@@ -68,6 +73,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// The first thread's `value`.
+    #[collective]
     #[inline(always)]
     pub fn broadcast<T: Plain>(self, value: T) -> T {
         let slot = allocate::<T>(1, 1);
@@ -83,17 +89,20 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Whether `condition` holds in some thread.
+    #[collective]
     #[inline(always)]
     pub fn any(self, condition: bool) -> bool {
         thread::sync_threads_or(condition.into()) != 0
     }
 
     /// Whether `condition` holds in every thread.
+    #[collective]
     #[inline(always)]
     pub fn all(self, condition: bool) -> bool {
         thread::sync_threads_and(condition.into()) != 0
     }
 
+    #[collective]
     #[inline(always)]
     fn warps_before<T: Plain>(self, scanned: T, combine: impl Fn(T, T) -> T) -> Option<T> {
         let mine = self.thread() / 32;
@@ -105,6 +114,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Calls `read` with one `value` from each warp: that of lane number `lane`.
+    #[collective]
     #[inline(always)]
     fn share_by_warp<T: Plain, R>(self, lane: usize, value: T, read: impl FnOnce(&[T]) -> R) -> R {
         let start = allocate::<T>(1, H * W / 32);

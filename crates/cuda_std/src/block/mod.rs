@@ -13,6 +13,8 @@ use core::marker::PhantomData;
 
 use cust_core::abi::ParamClass;
 use cust_core::typed::{Coverage, Fingerprint, Parameter, Rule, Shape, Thread, kind};
+
+use crate::collective;
 pub use shared::{Others, Shared};
 pub use warp::Warp;
 
@@ -36,7 +38,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     #[inline(always)]
     fn coordinates(self) -> Thread {
         let Self { local, position: block, blocks, plane, planes, .. } = self;
-        Thread { local, threads: [H, W], block, blocks, plane, planes }
+        Thread { local, threads: [H, W], block, blocks, plane, planes, is_inside: false }
     }
 
     /// This thread's linear index in the block, in row-major order.
@@ -88,6 +90,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Waits until every thread of the block has reached this call, as `__syncthreads` does.
+    #[collective]
     #[inline(always)]
     pub fn sync(self) {
         crate::thread::sync_threads();
@@ -140,7 +143,8 @@ impl Grid {
     /// This thread's indices in a grid-stride loop over `0..count`.
     #[inline(always)]
     pub fn indices(self, count: usize) -> impl Iterator<Item = usize> + Clone {
-        steps(self.thread, self.threads, count)
+        let indices = steps(self.thread, self.threads, count);
+        by_device!(gpu => indices, cpu => crate::native::taking_turns(indices))
     }
 }
 

@@ -10,9 +10,10 @@ use core::ops::{Index, Range};
 use cust_core::Plain;
 
 use super::storage::{Team, row_and_col};
+use crate::__private;
+use crate::collective;
 use crate::thread::sync_threads;
 use crate::view::{Cells2, In2, View};
-use crate::{__private, gpu_only};
 
 /// A tile in shared memory that the block changes in place, from
 /// [`Block2::shared`](super::Block2::shared).
@@ -73,13 +74,16 @@ impl<'s, T: Plain> Shared<'s, T> {
     /// Replaces each element by `value(old, row, col)`, where `old` is the tile as it was.
     ///
     /// The new values wait in registers, so the tile's size must be a constant. It costs two barriers.
+    #[collective]
     #[inline(always)]
     pub fn update(&mut self, mut value: impl FnMut(In2<T>, usize, usize) -> T) {
         assert_uniform(self.start.addr());
         let (count, thread, threads) =
             (self.size[0] * self.size[1], self.team.thread(), self.team.threads);
         let iterations = count.div_ceil(threads);
-        let new = thread_storage::<T>(iterations);
+        #[cfg(not(target_os = "cuda"))]
+        let mut storage = alloc::vec::Vec::<T>::with_capacity(iterations);
+        let new = by_device!(gpu => thread_storage::<T>(iterations), cpu => storage.as_mut_ptr());
         let position = |iteration| {
             let slot = iteration * threads + thread;
             (count.is_multiple_of(threads) || slot < count).then(|| row_and_col(slot, self.size))
@@ -106,6 +110,7 @@ impl<'s, T: Plain> Shared<'s, T> {
     /// `others` can read the rest of the tile. It costs one barrier.
     ///
     /// The part of a range that lies outside the tile is ignored.
+    #[collective]
     #[inline(always)]
     pub fn update_window(
         &mut self,
@@ -118,6 +123,7 @@ impl<'s, T: Plain> Shared<'s, T> {
 
     /// Like [`update_window`](Self::update_window), for one colour of a checkerboard: the elements
     /// whose row and column add up to `parity`, modulo 2.
+    #[collective]
     #[inline(always)]
     pub fn update_checkerboard(
         &mut self,
@@ -135,6 +141,7 @@ impl<'s, T: Plain> Shared<'s, T> {
     ///
     /// `others` can read all but the current anti-diagonal, so it sees the new values above and to
     /// the left. It costs one barrier for each anti-diagonal.
+    #[collective]
     #[inline(always)]
     pub fn wavefront(
         &mut self,
@@ -175,6 +182,7 @@ impl<'s, T: Plain> Shared<'s, T> {
 
     /// Calls `change(i, a, b)` for each two elements whose row-major indices differ in `bit` alone.
     /// `a` has the lower index, `i`. This is one stage of a butterfly, and costs one barrier.
+    #[collective]
     #[inline(always)]
     pub fn pairs(&mut self, bit: u32, mut change: impl FnMut(usize, &mut T, &mut T)) {
         assert_uniform(bit as usize);
@@ -194,6 +202,7 @@ impl<'s, T: Plain> Shared<'s, T> {
     }
 
     /// Gives up the freedom from races, so that any thread may write any element.
+    #[collective]
     #[inline(always)]
     pub fn into_cells(self) -> Cells2<'s, T> {
         self.begin_writes();
@@ -201,6 +210,7 @@ impl<'s, T: Plain> Shared<'s, T> {
         unsafe { View::new(self.start.cast(), self.size, &[self.pitch]) }
     }
 
+    #[collective]
     #[inline(always)]
     fn update_region(
         &mut self,
@@ -247,6 +257,7 @@ impl<'s, T: Plain> Shared<'s, T> {
     }
 
     /// Waits until no thread reads the tile.
+    #[collective]
     #[inline(always)]
     fn begin_writes(&self) {
         assert_uniform(self.start.addr());
@@ -351,17 +362,21 @@ impl<T: Plain> Others<'_, T> {
     }
 }
 
-#[gpu_only]
 #[inline(always)]
 pub(crate) fn assert_uniform(value: usize) {
-    unsafe extern "C" {
-        safe fn __warpsmith_assert_uniform(value: usize);
+    by_device! {
+        gpu => {
+            unsafe extern "C" {
+                safe fn __warpsmith_assert_uniform(value: usize);
+            }
+            __warpsmith_assert_uniform(value);
+        },
+        cpu => crate::native::assert_uniform(value),
     }
-    __warpsmith_assert_uniform(value);
 }
 
 /// Room on the stack for `count` values. Stable Rust cannot size an array by such an expression.
-#[gpu_only]
+#[cfg(target_os = "cuda")]
 #[inline(always)]
 fn thread_storage<T>(count: usize) -> *mut T {
     unsafe extern "C" {

@@ -3,34 +3,43 @@
 use cust_core::Plain;
 
 use super::{Block2, Shared};
-use crate::gpu_only;
+use crate::collective;
 use crate::thread::{thread_idx_x, thread_idx_y};
 use crate::view::{Atomic, Cells2, In2};
 
 /// Shared memory for `rows` by `cols` values. The compiler allocates it once for each call site
 /// after inlining. It takes only a size that follows from the arguments, so all threads agree on it.
-#[gpu_only]
+#[collective]
 #[inline(always)]
 pub(crate) fn allocate<T>(rows: usize, cols: usize) -> *mut T {
-    unsafe extern "C" {
-        safe fn __warpsmith_block_storage(
-            rows: usize,
-            cols: usize,
-            size: usize,
-            align: usize,
-        ) -> *mut u8;
+    by_device! {
+        gpu => {
+            unsafe extern "C" {
+                safe fn __warpsmith_block_storage(
+                    rows: usize,
+                    cols: usize,
+                    size: usize,
+                    align: usize,
+                ) -> *mut u8;
+            }
+            __warpsmith_block_storage(rows, cols, size_of::<T>(), align_of::<T>()).cast()
+        },
+        cpu => crate::native::allocate(rows, cols),
     }
-    __warpsmith_block_storage(rows, cols, size_of::<T>(), align_of::<T>()).cast()
 }
 
 /// Marks the end of the reads. In a loop it becomes a barrier before the next iteration's writes.
-#[gpu_only]
 #[inline(always)]
 pub(crate) fn release() {
-    unsafe extern "C" {
-        safe fn __warpsmith_release_storage();
+    by_device! {
+        gpu => {
+            unsafe extern "C" {
+                safe fn __warpsmith_release_storage();
+            }
+            __warpsmith_release_storage();
+        },
+        cpu => crate::native::release(),
     }
-    __warpsmith_release_storage();
 }
 
 impl<const H: usize, const W: usize> Block2<H, W> {
@@ -48,6 +57,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     ///     }
     /// }
     /// ```
+    #[collective]
     #[inline(always)]
     pub fn share<T: Plain, R>(self, mine: T, read: impl FnOnce(&[T]) -> R) -> R {
         self.share_tiles([mine], |[tile]| read(tile.as_flattened()))
@@ -55,6 +65,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
 
     /// Calls `read` with one `H` by `W` tile for each element of `mine`. Each thread's value is at
     /// its [`local`](Self::local) row and column.
+    #[collective]
     #[inline(always)]
     pub fn share_tiles<T: Plain, const K: usize, R>(
         self,
@@ -78,6 +89,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     /// The size can be any expression of constants, generic parameters and the kernel's arguments,
     /// so a tile can have a halo: `[H + 2 * radius, W + 2 * radius]`. The launcher reserves the
     /// memory, and refuses a launch that needs more than the GPU has.
+    #[collective]
     #[inline(always)]
     pub fn tile<T: Plain, R>(
         self,
@@ -89,6 +101,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Like [`tile`](Self::tile), with each row padded by one element to avoid bank conflicts.
+    #[collective]
     #[inline(always)]
     pub fn padded_tile<T: Plain, R>(
         self,
@@ -100,6 +113,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Like [`tile`](Self::tile), for a tile that the block then changes in place, free of races.
+    #[collective]
     #[inline(always)]
     pub fn shared<T: Plain, R>(
         self,
@@ -111,6 +125,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     }
 
     /// Like [`shared`](Self::shared), with each row padded by one element to avoid bank conflicts.
+    #[collective]
     #[inline(always)]
     pub fn padded_shared<T: Plain, R>(
         self,
@@ -124,6 +139,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     /// Like [`tile`](Self::tile), for [cells](crate::cell::Cell), which any thread may read and write.
     ///
     /// Call [`sync`](Self::sync) between one thread's write and another's access.
+    #[collective]
     #[inline(always)]
     pub fn cells<T: Plain, R>(
         self,
@@ -134,6 +150,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
         self.shared(size, value, |tile| work(tile.into_cells()))
     }
 
+    #[collective]
     #[inline(always)]
     fn shared_with_pitch<T: Plain, R>(
         self,
@@ -159,6 +176,7 @@ impl<const H: usize, const W: usize> Block2<H, W> {
     /// [`tile`](Self::tile).
     ///
     /// Call [`sync`](Self::sync) between updating them and reading the totals.
+    #[collective]
     #[inline(always)]
     pub fn atomics<A: Atomic, R>(self, count: usize, work: impl FnOnce(&[A]) -> R) -> R {
         let start = allocate::<A>(1, count);

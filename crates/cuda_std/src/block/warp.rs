@@ -7,7 +7,7 @@ use core::ops::Add;
 
 use cust_core::Plain;
 
-use crate::gpu_only;
+use crate::collective;
 
 /// This thread's warp of 32 lanes, from [`Block2::warp`](super::Block2::warp).
 ///
@@ -22,21 +22,26 @@ pub struct Warp {
 
 /// The compiler recognises a full-warp operation by the mask at the end of its assembly text.
 macro_rules! shuffles {
-    ($($name:ident $mode:literal $clamp:literal;)*) => {$(
-        #[gpu_only]
+    ($($name:ident $mode:literal $clamp:literal $source:expr;)*) => {$(
+        #[collective]
         #[inline(always)]
         pub(super) fn $name<T: Plain>(self, value: T, lanes: usize) -> T {
-            map_words(value, |mine| {
-                let theirs: MaybeUninit<u32>;
-                // SAFETY: the compiler proves that the warp is converged.
-                unsafe {
-                    asm!(
-                        concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $clamp, ", 0xffffffff;"),
-                        out(reg32) theirs, in(reg32) mine, in(reg32) lanes as u32, options(nomem, nostack),
-                    );
-                }
-                theirs
-            })
+            by_device! {
+                gpu => {
+                    map_words(value, |mine| {
+                        let theirs: MaybeUninit<u32>;
+                        // SAFETY: the compiler proves that the warp is converged.
+                        unsafe {
+                            asm!(
+                                concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $clamp, ", 0xffffffff;"),
+                                out(reg32) theirs, in(reg32) mine, in(reg32) lanes as u32, options(nomem, nostack),
+                            );
+                        }
+                        theirs
+                    })
+                },
+                cpu => crate::native::shuffle(value, $source(self.lane(), lanes)),
+            }
         }
     )*};
 }
@@ -54,35 +59,42 @@ impl Warp {
     }
 
     /// The warp's index in its block.
-    #[gpu_only]
     #[inline(always)]
     pub fn index(self) -> usize {
-        unsafe extern "C" {
-            safe fn __warpsmith_same_in_warp(value: u32) -> u32;
+        by_device! {
+            gpu => {
+                unsafe extern "C" {
+                    safe fn __warpsmith_same_in_warp(value: u32) -> u32;
+                }
+                __warpsmith_same_in_warp(self.thread / 32) as usize
+            },
+            cpu => self.thread as usize / 32,
         }
-        __warpsmith_same_in_warp(self.thread / 32) as usize
     }
 
     shuffles! {
-        up "up" "0";
-        down "down" "31";
-        across "bfly" "31";
-        of_lane "idx" "31";
+        up "up" "0" usize::wrapping_sub;
+        down "down" "31" usize::add;
+        across "bfly" "31" core::ops::BitXor::bitxor;
+        of_lane "idx" "31" |_, lane| lane;
     }
 
     /// The `value` of lane number `lane`, modulo 32. Each lane may name a different source lane.
+    #[collective]
     #[inline(always)]
     pub fn shuffle<T: Plain>(self, value: T, lane: usize) -> T {
         self.of_lane(value, lane % 32)
     }
 
     /// The `value` of the lane `delta` below this one, or this lane's own if there is none.
+    #[collective]
     #[inline(always)]
     pub fn shuffle_up<T: Plain>(self, value: T, delta: usize) -> T {
         self.up(value, within_warp(delta))
     }
 
     /// The `value` of the lane `delta` above this one, or this lane's own if there is none.
+    #[collective]
     #[inline(always)]
     pub fn shuffle_down<T: Plain>(self, value: T, delta: usize) -> T {
         self.down(value, within_warp(delta))
@@ -90,6 +102,7 @@ impl Warp {
 
     /// The `value` of the lane whose number is this one's xor `mask`, or this lane's own if there
     /// is none.
+    #[collective]
     #[inline(always)]
     pub fn shuffle_xor<T: Plain>(self, value: T, mask: usize) -> T {
         self.across(value, within_warp(mask))
@@ -97,36 +110,48 @@ impl Warp {
 
     /// Waits for all lanes, whose writes to cells then are visible to each other, as `__syncwarp`
     /// does.
-    #[gpu_only]
+    #[collective]
     #[inline(always)]
     pub fn sync(self) {
-        // SAFETY: the compiler proves that the warp is converged.
-        unsafe { asm!("bar.warp.sync 0xffffffff;", options(nostack)) }
+        by_device! {
+            gpu => {
+                // SAFETY: the compiler proves that the warp is converged.
+                unsafe { asm!("bar.warp.sync 0xffffffff;", options(nostack)) }
+            },
+            cpu => _ = crate::native::ballot(false),
+        }
     }
 
     /// The first lane's `value`.
+    #[collective]
     #[inline(always)]
     pub fn broadcast<T: Plain>(self, value: T) -> T {
         self.of_lane(value, 0)
     }
 
     /// One bit for each lane, set if `condition` holds there.
-    #[gpu_only]
+    #[collective]
     #[inline(always)]
     pub fn ballot(self, condition: bool) -> u32 {
-        let votes;
-        // SAFETY: the compiler proves that the warp is converged.
-        unsafe {
-            asm!(
-                "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, 0xffffffff; }}",
-                out(reg32) votes, in(reg32) u32::from(condition), options(nomem, nostack),
-            );
+        by_device! {
+            gpu => {
+                let votes;
+                // SAFETY: the compiler proves that the warp is converged.
+                unsafe {
+                    asm!(
+                        "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, 0xffffffff; }}",
+                        out(reg32) votes, in(reg32) u32::from(condition), options(nomem, nostack),
+                    );
+                }
+                votes
+            },
+            cpu => crate::native::ballot(condition),
         }
-        votes
     }
 
     /// Combines the values of all lanes in lane order, and returns the result to every lane.
     /// `combine` must be associative.
+    #[collective]
     #[inline(always)]
     pub fn reduce<T: Plain>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
         if size_of::<T>() != 4 {
@@ -143,6 +168,7 @@ impl Warp {
     }
 
     /// The sum of the values of all lanes.
+    #[collective]
     #[inline(always)]
     pub fn sum<T: Plain + Add<Output = T>>(self, value: T) -> T {
         self.reduce(value, T::add)
@@ -150,6 +176,7 @@ impl Warp {
 
     /// The inclusive scan over the lanes, up to and including this one. `combine` must be
     /// associative.
+    #[collective]
     #[inline(always)]
     pub fn scan<T: Plain>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
         for step in 0..5 {
@@ -161,6 +188,7 @@ impl Warp {
         value
     }
 
+    #[collective]
     #[inline(always)]
     pub(super) fn reduce_to_first<T: Plain>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
         for step in 0..5 {

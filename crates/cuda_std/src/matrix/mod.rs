@@ -24,7 +24,6 @@
 //! | older | fused multiply-adds | plain loads |
 //!
 //! [`Block`]: crate::block::Block
-#![cfg_attr(not(target_os = "cuda"), allow(dead_code))]
 
 mod element;
 mod fragment;
@@ -49,31 +48,45 @@ pub use tiled::{Tiled, Tiled2, Tiled3, Tiled4};
 #[cfg(doc)]
 use crate::block::Block;
 use crate::block::Warp;
+use crate::collective;
 pub use crate::float::{f8e4m3, f8e5m2};
-use crate::gpu_only;
 
 /// The compiler proves that the whole block reaches this together. It costs no instruction.
-#[gpu_only]
+#[collective]
 #[inline(always)]
 fn assert_converged() {
-    // SAFETY: only a comment.
-    unsafe { asm!("// warpsmith.converged", options(nomem, nostack)) }
+    by_device! {
+        gpu => {
+            // SAFETY: only a comment.
+            unsafe { asm!("// warpsmith.converged", options(nomem, nostack)) }
+        },
+        cpu => crate::thread::sync_threads(),
+    }
 }
 
 /// Like [`assert_converged`], and no thread may exit before the matching [`end_region`]. If one could
 /// panic there, the compiler makes the kernel trap instead.
-#[gpu_only]
+#[collective]
 #[inline(always)]
 fn begin_region() {
-    // SAFETY: only a comment.
-    unsafe { asm!("// warpsmith.converged warpsmith.begin", options(nomem, nostack)) }
+    by_device! {
+        gpu => {
+            // SAFETY: only a comment.
+            unsafe { asm!("// warpsmith.converged warpsmith.begin", options(nomem, nostack)) }
+        },
+        cpu => crate::thread::sync_threads(),
+    }
 }
 
-#[gpu_only]
 #[inline(always)]
 fn end_region() {
-    // SAFETY: only a comment.
-    unsafe { asm!("// warpsmith.end", options(nomem, nostack)) }
+    by_device! {
+        gpu => {
+            // SAFETY: only a comment.
+            unsafe { asm!("// warpsmith.end", options(nomem, nostack)) }
+        },
+        cpu => (),
+    }
 }
 
 /// A block that has fragments is one row of threads.

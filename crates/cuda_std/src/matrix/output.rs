@@ -12,6 +12,7 @@ use cust_core::typed::{
 use super::{At, Corner, Fragment, assert_converged, four_axes, last_axes, thread, unrolled, warp};
 use crate::block::Block;
 use crate::block::shared::assert_uniform;
+use crate::collective;
 use crate::convert::cast;
 
 /// This block's tile of `R` rows and `C` columns, in an output of `N` axes. The host passes
@@ -66,11 +67,12 @@ impl<T: Plain, const R: usize, const C: usize, const N: usize> OutFragment<'_, T
     }
 
     /// Writes the tile. Elements past an edge are dropped. All threads must call this together.
+    #[collective]
     #[inline(always)]
     pub fn store(self, values: Fragment<T, R, C>) {
         let (to, slots) = (self.corner, Fragment::<T, R, C>::SLOTS);
-        assert_converged();
         assert_uniform(to.start.addr());
+        assert_converged();
         let cols = to.cols.min(C) as u32;
         let exists = |at: At, col: usize| (at.row < to.rows) & ((col as u32) < cols);
         let fits = |bytes: usize| {

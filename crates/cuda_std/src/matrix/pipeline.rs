@@ -139,7 +139,8 @@ impl<const N: usize> Block<N> {
                 origins
             }};
         }
-        if HAS_ASYNC_COPIES {
+        // The CPU device needs a barrier while it has the stages, even with no steps.
+        if HAS_ASYNC_COPIES || cfg!(not(target_os = "cuda")) {
             begin_region();
         }
 

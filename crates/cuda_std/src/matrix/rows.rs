@@ -7,6 +7,7 @@ use cust_core::Plain;
 
 use super::{At, Fragment, thread, unrolled, warp};
 use crate::block::Block;
+use crate::collective;
 
 /// One value for each row of a block's [`Fragment`]s. `values[at]` is that of an element's row.
 #[derive(Clone, Copy)]
@@ -57,6 +58,7 @@ impl<T> Index<At> for PerRow<T> {
 
 impl PerRow<bool> {
     /// Whether any of this warp's 16 rows has `true`, in any thread. All lanes must call this together.
+    #[collective]
     #[inline(always)]
     pub fn any_in_warp(self) -> bool {
         warp().ballot(self.0[0] | self.0[1]) != 0

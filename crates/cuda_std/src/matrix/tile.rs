@@ -7,6 +7,7 @@ use cust_core::typed::RawTiled;
 use super::{At, Element, Fragment, rolled, thread};
 use crate::block::Block;
 use crate::block::storage::{allocate, release};
+use crate::collective;
 
 /// A matrix of `R` rows and `C` columns in shared memory, which the whole block can read.
 ///
@@ -111,6 +112,7 @@ impl<'s, T: Element, const R: usize, const C: usize> Tile<'s, T, R, C> {
     }
 
     /// Fills a tile cooperatively with `value(row, col)`, and calls `read` with it.
+    #[collective]
     #[inline(always)]
     pub fn from_fn<const N: usize, X>(
         block: Block<N>,
@@ -135,6 +137,7 @@ impl<'s, T: Element, const R: usize, const C: usize> Tile<'s, T, R, C> {
     /// # Safety
     ///
     /// The threads' calls of `fill` must write each element once.
+    #[collective]
     #[inline(always)]
     unsafe fn lend<X>(fill: impl FnOnce(Layout), read: impl FnOnce(Tile<T, R, C>) -> X) -> X {
         let start = allocate::<Page>(1, Self::PAGES).cast();
@@ -150,6 +153,7 @@ impl<'s, T: Element, const R: usize, const C: usize> Tile<'s, T, R, C> {
 impl<T: Element, const R: usize, const C: usize> Fragment<T, R, C> {
     /// Copies the matrix to shared memory, and calls `read` with it. There it can be transposed, or
     /// be the right operand of a product.
+    #[collective]
     #[inline(always)]
     pub fn share<X>(self, read: impl FnOnce(Tile<T, R, C>) -> X) -> X {
         let fill = |layout: Layout| {
@@ -168,6 +172,7 @@ impl<T: Element, const R: usize, const C: usize> Fragment<T, R, C> {
 }
 
 /// A barrier after which the tensor cores, too, see what the threads have written.
+#[collective]
 #[inline(always)]
 pub(super) fn publish() {
     #[cfg(target_feature = "compute_90a")]

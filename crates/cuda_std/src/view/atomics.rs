@@ -25,6 +25,7 @@ macro_rules! atomics {
             type ViewKind<const N: usize> = kind::OutputView<$number, N>;
             type Stored = $number;
             const SLICE_CLASS: ParamClass = ParamClass::Slice;
+            const IS_ATOMIC: bool = true;
         }
 
         // SAFETY: every access is atomic.
@@ -35,6 +36,7 @@ macro_rules! atomics {
             const CLASS: ParamClass = ParamClass::Slice;
             const LAYOUT: Fingerprint = <$number as Plain>::LAYOUT.text("one atomic");
             const COVERAGE: Coverage = Coverage::new(Rule::One);
+            const HAS_ATOMICS: bool = true;
 
             #[inline(always)]
             unsafe fn enter(raw: &Self::Raw, _: Thread) -> &$atomic {

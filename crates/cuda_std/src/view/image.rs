@@ -71,7 +71,15 @@ impl<T: Plain> OutSurface<'_, T> {
         if row < self.size[0] && col < self.size[1] {
             let value = value(self.position);
             // SAFETY: the texel is this thread's alone.
-            unsafe { self.surface.write(col as u32, row as u32, value) }
+            unsafe {
+                by_device! {
+                    gpu => self.surface.write(col as u32, row as u32, value),
+                    cpu => crate::native::with(|_, device| {
+                        let (at, texel) = ([col as u32, row as u32], (&raw const value).cast());
+                        device.write_surface(self.surface.handle(), at, texel, size_of::<T>());
+                    }),
+                }
+            }
         }
     }
 }

@@ -66,9 +66,14 @@ unsafe impl<T: Plain, const N: usize> Parameter for Out<'_, T, N> {
     const COVERAGE: Coverage = Coverage::tiled(Rule::Elements, [1, 1, N]);
 
     #[inline(always)]
+    fn is_inside(raw: &Self::Raw, thread: Thread) -> bool {
+        thread.index() * N + N <= raw.len
+    }
+
+    #[inline(always)]
     unsafe fn enter(&RawSlice { start, len }: &Self::Raw, thread: Thread) -> Out<'_, T, N> {
         let next = thread.index() * N;
-        let is_interior = is_interior(N, next + N <= len);
+        let is_interior = thread.is_inside || is_interior(N, next + N <= len);
         Out { start, walk: Run { next, left: N, len, is_interior }, borrow: PhantomData }
     }
 }

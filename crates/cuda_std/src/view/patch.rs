@@ -108,6 +108,11 @@ unsafe impl<T: Plain, const H: usize, const W: usize> Parameter for Out2<'_, T, 
     const COVERAGE: Coverage = Coverage::tiled(Rule::Patches, [1, H, W]);
 
     #[inline(always)]
+    fn is_inside(raw: &Self::Raw, thread: Thread) -> bool {
+        OutPlanes::<T, 1, H, W>::is_inside(raw, thread)
+    }
+
+    #[inline(always)]
     unsafe fn enter(raw: &Self::Raw, thread: Thread) -> Self::During<'_> {
         // SAFETY: the caller's promise.
         unsafe { OutPlanes::<T, 1, H, W>::enter(raw, thread) }.first
@@ -123,6 +128,13 @@ pub struct OutPlanes<'k, T, const C: usize, const H: usize = 1, const W: usize =
 }
 
 impl<T: Plain, const C: usize, const H: usize, const W: usize> OutPlanes<'_, T, C, H, W> {
+    #[inline(always)]
+    fn patch(raw: &RawRows<T>, thread: Thread) -> (Patch<H, W>, bool) {
+        // Every thread does this division, which is far slower in 64 bits.
+        let rows = if C == 1 { raw.rows } else { (raw.rows as u32 / C as u32) as usize };
+        Patch::new(thread.flattened().global(), [rows, raw.cols])
+    }
+
     /// The rows and columns of one whole plane.
     #[inline(always)]
     pub fn size(&self) -> [usize; 2] {
@@ -205,11 +217,15 @@ unsafe impl<T: Plain, const C: usize, const H: usize, const W: usize> Parameter
     const COVERAGE: Coverage = Coverage::tiled(Rule::Patches, [C, H, W]);
 
     #[inline(always)]
+    fn is_inside(raw: &Self::Raw, thread: Thread) -> bool {
+        Self::patch(raw, thread).1
+    }
+
+    #[inline(always)]
     unsafe fn enter(raw: &Self::Raw, thread: Thread) -> Self::During<'_> {
-        // Every thread does this division, which is far slower in 64 bits.
-        let rows = if C == 1 { raw.rows } else { (raw.rows as u32 / C as u32) as usize };
-        let (patch, fits) = Patch::new(thread.flattened().global(), [rows, raw.cols]);
-        let walk = Inside::new(Patch { is_interior: is_interior(H * W, fits), ..patch }, H * W);
+        let (patch, fits) = Self::patch(raw, thread);
+        let is_interior = thread.is_inside || is_interior(H * W, fits);
+        let walk = Inside::new(Patch { is_interior, ..patch }, H * W);
         OutPlanes { first: Out2 { start: raw.start, pitch: raw.pitch, walk, borrow: PhantomData } }
     }
 }

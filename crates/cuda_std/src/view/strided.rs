@@ -243,6 +243,7 @@ macro_rules! parameter {
             type During<'k> = View<'k, E, $n>;
             const CLASS: ParamClass = E::SLICE_CLASS;
             const POINTEE_ALIGN: usize = align_of::<E>();
+            const HAS_ATOMICS: bool = E::IS_ATOMIC;
             const LAYOUT: Fingerprint = match E::SLICE_CLASS {
                 ParamClass::FrozenSlice => <E::Stored as Plain>::LAYOUT.text($name),
                 _ => <E::Stored as Plain>::LAYOUT.text($name).text("written"),

@@ -23,7 +23,6 @@ pub use shuffle::{
 use crate::gpu_only;
 
 /// This thread's lane index in its warp, from 0 to 31.
-#[gpu_only]
 #[inline(always)]
 pub fn lane_id() -> u32 {
     special_register!("laneid")

@@ -2,6 +2,7 @@
 
 mod index_forms;
 mod instances;
+mod native;
 mod plain;
 mod types;
 
@@ -80,6 +81,12 @@ pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
         (quote!(#conditions #marker), quote!(#ident #arguments), registration)
     };
     let launcher = kernel.launcher(form, &function, &marker_type);
+    let is_safe = function.sig.unsafety.is_none();
+    let native_entry = is_safe.then(|| kernel.native_entry(&marker_type));
+    // The loop over threads must see the body, but a debugger does better with a frame for it.
+    let inline = (is_safe && !body.attrs.iter().any(|it| it.path().is_ident("inline"))).then(
+        || quote!(#[cfg_attr(not(any(target_os = "cuda", debug_assertions)), inline(always))]),
+    );
     Ok(quote! {
         #(#docs)*
         #conditions
@@ -92,8 +99,10 @@ pub fn expand(options: &Options, mut function: ItemFn) -> Result<TokenStream> {
         #conditions
         #[allow(clippy::too_many_arguments, clippy::type_complexity)]
         const _: () = {
+            #inline
             #body
             #shim
+            #native_entry
             #registration
         };
     })
@@ -250,9 +259,11 @@ impl Kernel {
         let count = params.first().and_then(|param| param.binding.as_ref());
         let (result, finish) = form.result(&written.sig, marker, &call, count);
         let unsafety = written.sig.unsafety;
+        let with_entry = unsafety.is_none().then(|| self.with_native_entry(marker, &call));
         quote! {
             #unsafety fn #ident #generics (#(#inputs),*) -> #result #bounds {
                 let #call = #arguments;
+                #with_entry
                 // SAFETY: signature and arguments come from one list of parameters.
                 let #call = unsafe { ::cuda_std::__private::Call::__new(const { #signature }, #call) };
                 #finish

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::core::call_driver;
 use crate::core::device::text_before_nul;
 pub use crate::core::device::{Device, DeviceAttribute};
 use crate::error::{CudaResult, Publish};
@@ -27,7 +26,7 @@ impl Device {
     pub fn name(self) -> CudaResult<String> {
         let mut name = [0u8; 256];
         // SAFETY: the buffer has more room than the driver is told.
-        call_driver(|driver| unsafe {
+        self.call(|driver| unsafe {
             driver.cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.raw)
         })
         .publish()?;
@@ -38,7 +37,7 @@ impl Device {
     pub fn total_memory(self) -> CudaResult<usize> {
         let mut bytes = 0;
         // SAFETY: writes one integer.
-        call_driver(|driver| unsafe { driver.cuDeviceTotalMem_v2(&mut bytes, self.raw) })
+        self.call(|driver| unsafe { driver.cuDeviceTotalMem_v2(&mut bytes, self.raw) })
             .publish()?;
         Ok(bytes)
     }
@@ -47,8 +46,7 @@ impl Device {
     pub fn uuid(self) -> CudaResult<[u8; 16]> {
         let mut uuid = [0; 16];
         // SAFETY: writes 16 bytes.
-        call_driver(|driver| unsafe { driver.cuDeviceGetUuid_v2(&mut uuid, self.raw) })
-            .publish()?;
+        self.call(|driver| unsafe { driver.cuDeviceGetUuid_v2(&mut uuid, self.raw) }).publish()?;
         Ok(uuid)
     }
 
@@ -66,7 +64,7 @@ impl Device {
     pub fn can_access_peer(self, peer: Device) -> CudaResult<bool> {
         let mut can = 0;
         // SAFETY: writes one integer.
-        call_driver(|driver| unsafe { driver.cuDeviceCanAccessPeer(&mut can, self.raw, peer.raw) })
+        self.call(|driver| unsafe { driver.cuDeviceCanAccessPeer(&mut can, self.raw, peer.raw) })
             .publish()?;
         Ok(can != 0)
     }

@@ -9,6 +9,7 @@ pub enum Choice {
     Auto,
     Gpu,
     Emulator,
+    Cpu,
 }
 
 impl Choice {
@@ -25,12 +26,13 @@ impl Choice {
         match device.map(str::to_ascii_lowercase).as_deref() {
             Some("gpu") => Ok(Self::Gpu),
             Some("emulator") => Ok(Self::Emulator),
+            Some("cpu") => Ok(Self::Cpu),
             Some("auto") | None if names_board => Ok(Self::Emulator),
             // A robot must not fall back to the CPU unnoticed.
             None if is_jetson => Ok(Self::Gpu),
             Some("auto") | None => Ok(Self::Auto),
             Some(other) => {
-                Err(format!("WARPSMITH_DEVICE is `{other}`; it must be auto, gpu or emulator"))
+                Err(format!("WARPSMITH_DEVICE is `{other}`; it must be auto, gpu, emulator or cpu"))
             }
         }
     }

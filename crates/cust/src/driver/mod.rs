@@ -6,22 +6,30 @@ pub mod flags;
 mod status;
 mod table;
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
+pub use choice::Choice;
 use libloading::Library;
 pub use status::Status;
 pub use table::Table;
 
-use self::choice::Choice;
 use crate::CudaApiVersion;
 use crate::error::{CudaError, ErrorReport, print_notice};
 
-const LIBRARY: &str = "libcuda.so.1";
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 const STARTING: &str = "starting the driver";
 
-static DRIVER: OnceLock<Result<Driver, ErrorReport>> = OnceLock::new();
+static CHOICE: LazyLock<Result<Choice, String>> = LazyLock::new(Choice::from_environment);
+static DRIVER: OnceLock<Result<&Driver, ErrorReport>> = OnceLock::new();
+
+thread_local! {
+    /// Whether this thread is inside a context of the CPU device. That is always the emulator's, even
+    /// in a process that also uses a GPU.
+    pub static IS_ON_CPU: Cell<bool> = const { Cell::new(false) };
+}
 
 type Lookup = Box<dyn Fn(&str) -> Option<*const c_void> + Send + Sync>;
 type TakeReport = unsafe extern "C" fn(*mut u8, usize) -> usize;
@@ -34,27 +42,41 @@ pub struct Driver {
     pub version: CudaApiVersion,
 }
 
+pub fn choice() -> Result<Choice, ErrorReport> {
+    CHOICE
+        .clone()
+        .map_err(|detail| ErrorReport::new(CudaError::InvalidValue, STARTING).with(detail))
+}
+
 /// The driver, which starts on the first call.
 #[inline]
 pub fn get() -> Result<&'static Driver, ErrorReport> {
-    DRIVER.get_or_init(start).as_ref().map_err(ErrorReport::clone)
+    if IS_ON_CPU.get() { emulator() } else { chosen() }
+}
+
+#[inline]
+pub fn chosen() -> Result<&'static Driver, ErrorReport> {
+    DRIVER.get_or_init(start).clone()
 }
 
 pub fn loaded() -> Option<&'static Driver> {
-    DRIVER.get()?.as_ref().ok()
+    if IS_ON_CPU.get() { emulator().ok() } else { DRIVER.get()?.as_ref().ok().copied() }
 }
 
-fn start() -> Result<Driver, ErrorReport> {
-    let choice = Choice::from_environment()
-        .map_err(|detail| ErrorReport::new(CudaError::InvalidValue, STARTING).with(detail))?;
-    if choice == Choice::Emulator {
-        return start_emulator();
+fn start() -> Result<&'static Driver, ErrorReport> {
+    let choice = choice()?;
+    if choice == Choice::Cpu && !cfg!(feature = "cpu") {
+        return Err(ErrorReport::new(CudaError::NotSupported, STARTING)
+            .with("the CPU device was asked for, but this program lacks cust's `cpu` feature"));
+    }
+    if matches!(choice, Choice::Emulator | Choice::Cpu) {
+        return emulator();
     }
     let absence = match start_gpu() {
         Err(report) if matches!(report.code(), CudaError::NoDevice | CudaError::StubLibrary) => {
             report
         }
-        result => return result,
+        result => return result.map(|driver| &*Box::leak(Box::new(driver))),
     };
     if !cfg!(feature = "emulator") {
         return Err(absence);
@@ -63,15 +85,14 @@ fn start() -> Result<Driver, ErrorReport> {
         return Err(absence.with("to run on the CPU instead, set WARPSMITH_DEVICE=emulator"));
     }
     print_notice("note: found no NVIDIA GPU, so kernels run on the emulator");
-    start_emulator()
+    emulator()
 }
 
 fn start_gpu() -> Result<Driver, ErrorReport> {
     // SAFETY: NVIDIA's driver is made to be loaded at run time.
     let library = unsafe { Library::new(LIBRARY) }.map_err(|error| {
         let cause = error.to_string();
-        // A driver that is there but lacks a library of its own names that library instead.
-        if cause.starts_with(LIBRARY) && !cause.contains("ELF") {
+        if is_absent(&error) {
             ErrorReport::new(CudaError::NoDevice, STARTING)
                 .with(format!("NVIDIA's driver is not installed ({cause})"))
         } else {
@@ -87,13 +108,27 @@ fn start_gpu() -> Result<Driver, ErrorReport> {
     }))
 }
 
+fn is_absent(error: &libloading::Error) -> bool {
+    const ERROR_MOD_NOT_FOUND: i32 = 126;
+    if cfg!(windows) {
+        let cause =
+            std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
+        return cause.and_then(std::io::Error::raw_os_error) == Some(ERROR_MOD_NOT_FOUND);
+    }
+    // NVIDIA has no driver for macOS. One that is there but lacks a library of its own names that library.
+    let cause = error.to_string();
+    cfg!(target_os = "macos") || cause.starts_with(LIBRARY) && !cause.contains("ELF")
+}
+
 #[cfg(feature = "emulator")]
-fn start_emulator() -> Result<Driver, ErrorReport> {
-    Driver::start(Box::new(cuda_emulator::lookup))
+pub fn emulator() -> Result<&'static Driver, ErrorReport> {
+    static EMULATOR: LazyLock<Result<Driver, ErrorReport>> =
+        LazyLock::new(|| Driver::start(Box::new(cuda_emulator::lookup)));
+    EMULATOR.as_ref().map_err(ErrorReport::clone)
 }
 
 #[cfg(not(feature = "emulator"))]
-fn start_emulator() -> Result<Driver, ErrorReport> {
+pub fn emulator() -> Result<&'static Driver, ErrorReport> {
     Err(ErrorReport::new(CudaError::NotSupported, STARTING)
         .with("the emulator was asked for, but this program lacks cust's `emulator` feature"))
 }

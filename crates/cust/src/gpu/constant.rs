@@ -21,6 +21,11 @@ impl Gpu {
         state.wait_for_all()?;
         let (context, stream) = (&self.shared.context, self.stream.as_inner());
         let mut is_set = false;
+        #[cfg(feature = "cpu")]
+        if let Some(cpu) = &self.shared.cpu {
+            cpu.set(constant, value);
+            is_set = true;
+        }
         let needed = Constant::<T>::VALUE_OFFSET + size_of::<T>();
         for slot in &mut state.modules.all {
             let module = match &mut slot.content {

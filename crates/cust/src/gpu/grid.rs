@@ -25,6 +25,8 @@ pub struct GridRequirements {
     /// A block's tile follows from these counts, so all such outputs must have the same.
     fragments: Option<[usize; 3]>,
     bad_argument: Option<String>,
+    /// The elements of the largest argument, or of one of its planes.
+    pub longest: usize,
 }
 
 /// Grows `all` to hold `size`, unless that is empty.
@@ -76,6 +78,10 @@ impl GridRequirements {
                 .blocks
                 .max(self.threads.div_ceil(height * width))
                 .max(self.accepts_any_size.into()),
+            // A CPU runs one thread after another, which suits the cache only if each has few elements.
+            _ if self.accepts_any_size && kernel.prefers_short_threads => {
+                self.longest.div_ceil(2 * height * width).clamp(kernel.resident_blocks, 1 << 24)
+            }
             _ if self.accepts_any_size => kernel.resident_blocks,
             _ => {
                 return Err(

@@ -34,6 +34,8 @@ pub struct Kernel {
     pub rank: u32,
     /// How many blocks the device runs at once.
     pub resident_blocks: usize,
+    /// Whether a grid of any size may have more blocks than that.
+    pub prefers_short_threads: bool,
 }
 
 /// The named entry behind an unchecked one.
@@ -45,8 +47,14 @@ pub struct Fallback {
     after: usize,
 }
 
+pub enum Code {
+    Module(Arc<Module>),
+    #[cfg(feature = "cpu")]
+    Native(super::cpu::NativeKernel),
+}
+
 pub struct Entry {
-    pub module: Arc<Module>,
+    pub code: Code,
     pub name: String,
     pub block: BlockSize,
     pub shared: DynamicShared,
@@ -198,8 +206,9 @@ fn prepare(
     let (name, resident) =
         (kernel.name.clone(), function.resident_blocks(block, shared.least as usize)?);
     let key = [typed.source, typed.layout];
+    let code = Code::Module(module.clone());
     Ok(Kernel {
-        entry: Arc::new(Entry { module: module.clone(), name, block, shared, reports, key, hash }),
+        entry: Arc::new(Entry { code, name, block, shared, reports, key, hash }),
         fallback: kernel.precondition.clone().map(|precondition| Fallback {
             precondition,
             entry: OnceLock::new(),
@@ -208,5 +217,6 @@ fn prepare(
         }),
         rank: typed.grid_rank,
         resident_blocks: resident.max(1) as usize,
+        prefers_short_threads: false,
     })
 }

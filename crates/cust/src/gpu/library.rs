@@ -14,7 +14,8 @@ pub fn with_note(report: ErrorReport, note: String) -> ErrorReport {
     report.with(note)
 }
 
-/// Launches `call`. If no loaded module has its kernel, `modules_of` may give some, by its
+/// Launches `call` from PTX, also on the CPU device, so that no program links the library's kernels as
+/// native code. If no loaded module has its kernel, `modules_of` may give some, by its
 /// fingerprints.
 /// Failing that, an instance of its `earlier` version, with that source and layout, will do.
 #[inline]
@@ -24,17 +25,21 @@ pub fn launch<K: Listed<Crate>, Crate>(
     modules_of: fn(&Gpu, [u64; 2]) -> Option<&'static str>,
     earlier: Option<[Fingerprint; 2]>,
 ) -> Result {
-    let (signature, key) = (call.__parts().0, kernels::key(call.__parts().0, K::INSTANCE));
-    if gpu.shared.lock().has_kernel(key) {
-        return gpu.launch(call);
+    let (signature, arguments, asked) = call.__parts();
+    let (key, mut state) = (kernels::key(signature, K::INSTANCE), gpu.shared.lock());
+    if !state.has_kernel(key) {
+        if let Some(file) = modules_of(gpu, key) {
+            state.modules.add_parts(cust_core::embedded::split(file).1);
+        } else if let Some([source, layout]) = earlier {
+            state.substitute(
+                key,
+                kernels::key(Signature { source, layout, ..signature }, K::INSTANCE),
+            )?;
+        }
     }
-    if let Some(file) = modules_of(gpu, key) {
-        gpu.shared.lock().modules.add_parts(cust_core::embedded::split(file).1);
-    } else if let Some([source, layout]) = earlier {
-        let earlier = kernels::key(Signature { source, layout, ..signature }, K::INSTANCE);
-        gpu.shared.lock().substitute(key, earlier)?;
-    }
-    gpu.launch(call)
+    let kernel = state.find_kernel(signature, K::INSTANCE, arguments)?;
+    drop(state);
+    gpu.queue_launch(kernel, |sink| arguments.pass_all(sink), asked)
 }
 
 pub fn attribute(gpu: &Gpu, attribute: DeviceAttribute) -> Result<usize> {

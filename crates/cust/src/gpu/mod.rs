@@ -6,6 +6,8 @@
 mod autotune;
 mod buffer;
 mod constant;
+#[cfg(feature = "cpu")]
+mod cpu;
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod dynamic;
@@ -96,7 +98,18 @@ impl Gpu {
 
     /// The first device with the PTX of a kernel crate. Each kernel is loaded at its first launch, or
     /// by [`preload`](Self::preload).
+    ///
+    /// If the build made no PTX, as on Windows or macOS, this is the CPU device.
     pub fn open(ptx: &str) -> Result<Self> {
+        #[cfg(feature = "cpu")]
+        if ptx.starts_with(cust_core::embedded::NO_PTX)
+            && crate::driver::choice()? == crate::driver::Choice::Auto
+        {
+            crate::error::print_notice(
+                "note: this build has no PTX, so kernels run on the CPU device",
+            );
+            return Self::cpu();
+        }
         Self::open_on(Device::with_ordinal(0)?, ptx)
     }
 
@@ -159,9 +172,21 @@ impl Gpu {
     /// instance is in the PTX; see [`Listed`].
     #[inline]
     pub fn launch<K: Listed<Crate>, Crate>(&self, call: Call<K, impl Arguments>) -> Result {
-        let (signature, arguments, asked) = call.__parts();
-        let kernel = self.shared.lock().find_kernel(signature, K::INSTANCE, arguments)?;
-        self.queue_launch(kernel, |sink| arguments.pass_all(sink), asked)
+        let (_, arguments, asked) = call.__parts();
+        self.queue_launch(self.kernel_of(&call)?, |sink| arguments.pass_all(sink), asked)
+    }
+
+    #[inline]
+    fn kernel_of<K: Listed<Crate>, Crate, A: Arguments>(
+        &self,
+        call: &Call<K, A>,
+    ) -> Result<Arc<kernels::Kernel>> {
+        let (signature, arguments, _) = call.__parts();
+        #[cfg(feature = "cpu")]
+        if let Some((cpu, entry)) = self.shared.cpu.as_ref().zip(A::native_entry()) {
+            return Ok(cpu.kernel(signature, entry));
+        }
+        self.shared.lock().find_kernel(signature, K::INSTANCE, arguments)
     }
 
     /// Waits for this stream's work, and reports a failure of any of it.

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use cust_core::embedded::{Embedded, Role};
+use cust_core::embedded::{Embedded, NO_PTX, Role};
 
 use super::streams::State;
 use super::{Gpu, Result};
@@ -99,6 +99,11 @@ impl State {
 impl Gpu {
     /// Adds another kernel crate's PTX, whose kernels can then use the same buffers.
     pub fn load(&self, ptx: &str) -> Result {
+        if let Some(cause) = ptx.strip_prefix(NO_PTX) {
+            let report = ErrorReport::new(CudaError::InvalidPtx, "loading PTX").with(cause.trim());
+            let way_out = "without PTX, safe kernels run with WARPSMITH_DEVICE=cpu";
+            return if self.device().is_cpu() { Ok(()) } else { Err(report.with(way_out)) };
+        }
         let build = Build::best(&self.shared.context, ptx)?;
         if build.parts.is_empty() {
             let module = self.shared.in_context(|| build.load_whole(&[]))?;

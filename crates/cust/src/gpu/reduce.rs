@@ -54,8 +54,7 @@ impl Gpu {
         self.stream_index_for("a reduction")?;
         // SAFETY: `run_pass` supplies the last two arguments.
         let (call, count) = unsafe { reduction.__call() };
-        let (signature, arguments, _) = call.__parts();
-        let kernel = self.shared.lock().find_kernel(signature, K::INSTANCE, arguments)?;
+        let (kernel, (_, arguments, _)) = (self.kernel_of(call)?, call.__parts());
         let run_pass = |earlier: Slice<T>, partials: SliceMut<T>| {
             let pass = |sink: &mut dyn Sink| {
                 arguments.pass_all(sink);

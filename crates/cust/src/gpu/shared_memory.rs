@@ -12,6 +12,7 @@ use crate::core::function::{Function, FunctionAttribute};
 /// What a kernel with no use of its own for the memory may need, to name its stream.
 const ROOM_FOR_STREAMS: u32 = 4096 * SHARED_BYTES_PER_STREAM;
 
+#[derive(Default)]
 pub struct DynamicShared {
     /// What each launch needs at least.
     pub least: u32,

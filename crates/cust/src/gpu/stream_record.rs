@@ -19,6 +19,9 @@ use crate::error::{ErrorReport, KernelPanic};
 pub struct StreamRecord {
     node: Allocation,
     record: Allocation,
+    /// For kernels that run as native code.
+    #[cfg(feature = "cpu")]
+    pub native: std::sync::Arc<cuda_cpu::Record>,
 }
 
 impl StreamRecord {
@@ -26,7 +29,16 @@ impl StreamRecord {
     /// context must be current.
     pub fn new(stream: &Stream, last: Option<&Self>) -> Result<Self> {
         let node = Allocation::new::<StreamNode>(Kind::Device, 1)?;
-        let this = Self { node, record: Allocation::new::<PanicRecord>(Kind::Pinned, 1)? };
+        let record = Allocation::new::<PanicRecord>(Kind::Pinned, 1)?;
+        #[cfg(feature = "cpu")]
+        let written = record.address as usize + offset_of!(PanicRecord, written);
+        let this = Self {
+            node,
+            record,
+            #[cfg(feature = "cpu")]
+            // SAFETY: no kernel runs once the record is dropped.
+            native: unsafe { cuda_cpu::Record::new(written as *mut u32) }.into(),
+        };
         // SAFETY: just allocated.
         unsafe { this.record().write_bytes(0, 1) };
         let node = StreamNode { state: 0, record: this.record(), next: ptr::null_mut() };
@@ -62,6 +74,10 @@ impl StreamRecord {
     }
 
     pub fn has_panic(&self) -> bool {
+        #[cfg(feature = "cpu")]
+        if self.native.has_panic() {
+            return true;
+        }
         // SAFETY: the record is alive; a kernel may be writing it.
         unsafe { (&raw const (*self.record()).written).read_volatile() != 0 }
     }
@@ -79,6 +95,10 @@ impl StreamRecord {
     pub fn take(&mut self, modules: &Modules) -> Option<ErrorReport> {
         // SAFETY: the record is alive, and no kernel uses it.
         let record = unsafe { self.record().replace(std::mem::zeroed()) };
+        #[cfg(feature = "cpu")]
+        if let Some(report) = self.native.take() {
+            return Some(ErrorReport::of_survived(KernelPanic::new(report)));
+        }
         let manifest = modules.loaded.get(record.module as usize)?.manifest()?;
         Some(ErrorReport::of_survived(KernelPanic::new(PanicReport::decode(&record, manifest)?)))
     }

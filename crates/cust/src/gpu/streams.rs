@@ -24,6 +24,8 @@ pub struct Shared {
     pub context: Context,
     state: Mutex<State>,
     open_gpu: Option<OpenGpu>,
+    #[cfg(feature = "cpu")]
+    pub cpu: Option<Arc<super::cpu::Cpu>>,
 }
 
 #[derive(Default)]
@@ -56,7 +58,13 @@ pub struct StreamState {
 
 impl Shared {
     pub fn new(context: Context) -> Self {
-        Self { open_gpu: OpenGpu::on(context.device()), context, state: Mutex::default() }
+        Self {
+            open_gpu: OpenGpu::on(context.device()),
+            #[cfg(feature = "cpu")]
+            cpu: context.device().is_cpu().then(Arc::default),
+            context,
+            state: Mutex::default(),
+        }
     }
 
     /// No storage may be dropped while this is held.
@@ -74,6 +82,8 @@ impl Shared {
         let index = (0..count).find(|&stream_index| state.is_free(stream_index)).unwrap_or(count);
         if index == count {
             let new = self.in_context(|| StreamState::new(index, state.streams.last()))?;
+            #[cfg(feature = "cpu")]
+            self.cpu.iter().for_each(|cpu| cpu.add_record(new.panics.record.native.clone()));
             state.streams.push(new);
             state.streams.iter_mut().for_each(|it| it.waited_for.resize(index + 1, 0));
         }

@@ -4,13 +4,14 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cust_core::expression::{Expression, Input};
-use cust_core::typed::{Cover, Sink};
+use cust_core::typed::{Cover, Sink, Size};
 
 use super::grid::GridRequirements;
-use super::kernels::{Entry, Kernel};
+use super::kernels::{Code, Entry, Kernel};
 use super::panics::Reports;
 use super::storage::{Storage, Use};
 use super::{Gpu, Result, Target, invalid};
@@ -48,10 +49,15 @@ pub enum Address {
 #[derive(Clone, Default)]
 pub struct Packed {
     bytes: Vec<MaybeUninit<u8>>,
-    starts: Vec<usize>,
+    places: Vec<Range<usize>>,
 }
 
 impl Packed {
+    #[cfg(feature = "cpu")]
+    pub fn each(&self) -> impl Iterator<Item = &[MaybeUninit<u8>]> {
+        self.places.iter().map(|place| &self.bytes[place.clone()])
+    }
+
     fn evaluate(
         &mut self,
         expression: &Expression,
@@ -70,8 +76,8 @@ impl Packed {
             Input::Grid(axis) => along(axis, [grid.x, grid.y, grid.z]),
             Input::Block(axis) => along(axis, [block.x, block.y, block.z]),
             Input::Argument { index, offset, bytes: count } => {
-                let rest =
-                    bytes.get(self.starts.get(usize::from(index))? + usize::from(offset)..)?;
+                let rest = bytes
+                    .get(self.places.get(usize::from(index))?.start + usize::from(offset)..)?;
                 match rest.first_chunk() {
                     Some(&word) if count == 8 => Some(u64::from_le_bytes(word)),
                     _ => Some(
@@ -125,13 +131,19 @@ impl Work {
                     ) => driver.cuMemcpyDtoDAsync_v2(to, from, bytes, raw),
                 }),
                 Self::Launch { ref kernel, grid, shared_bytes, ref arguments } => {
+                    #[cfg_attr(not(feature = "cpu"), allow(clippy::infallible_destructuring_match))]
+                    let module = match &kernel.code {
+                        Code::Module(module) => module,
+                        #[cfg(feature = "cpu")]
+                        Code::Native(it) => return it.queue(stream, stream_index, grid, arguments),
+                    };
                     let shared_bytes =
                         kernel.shared.on_stream(shared_bytes, stream_index, &kernel.name)?;
-                    let function = kernel.module.function(&kernel.name)?;
+                    let function = module.function(&kernel.name)?;
                     let (mut pointers, base) =
                         (POINTERS.take(), arguments.bytes.as_ptr().cast_mut());
                     pointers.clear();
-                    pointers.extend(arguments.starts.iter().map(|&start| base.add(start).cast()));
+                    pointers.extend(arguments.places.iter().map(|it| base.add(it.start).cast()));
                     let shape =
                         Shape { grid, block: kernel.block, shared_bytes, is_cooperative: false };
                     let result = function.check_count_and_queue(stream, shape, &pointers);
@@ -151,10 +163,10 @@ struct Collector {
 
 impl Sink for Collector {
     fn bytes(&mut self, value: &[MaybeUninit<u8>]) {
-        let Packed { bytes, starts } = &mut self.arguments;
+        let Packed { bytes, places } = &mut self.arguments;
         if !value.is_empty() {
             bytes.resize(bytes.len().next_multiple_of(16), MaybeUninit::new(0));
-            starts.push(bytes.len());
+            places.push(bytes.len()..bytes.len() + value.len());
             bytes.extend_from_slice(value);
         }
     }
@@ -167,6 +179,11 @@ impl Sink for Collector {
 
     fn cover(&mut self, parameter: &'static str, cover: Cover) {
         self.requirements.add(parameter, cover);
+    }
+
+    fn cover_sized(&mut self, parameter: &'static str, cover: Cover, size: Size) {
+        self.requirements.add(parameter, cover);
+        self.requirements.longest = self.requirements.longest.max(size[2].saturating_mul(size[3]));
     }
 }
 
@@ -223,7 +240,7 @@ impl Gpu {
         let result = submit(&work, &uses);
         if let Work::Launch { mut arguments, .. } = work {
             arguments.bytes.clear();
-            arguments.starts.clear();
+            arguments.places.clear();
             uses.clear();
             SPARE.set((arguments, uses));
         }

@@ -26,6 +26,12 @@ pub trait Sink {
     /// Memory that the launch uses; `cust` knows the type.
     fn uses(&mut self, memory: &dyn Any, writes: bool);
     fn cover(&mut self, parameter: &'static str, cover: Cover);
+
+    /// Like `cover`, with the argument's size.
+    #[inline]
+    fn cover_sized(&mut self, parameter: &'static str, cover: Cover, _size: Size) {
+        self.cover(parameter, cover);
+    }
 }
 
 impl dyn Sink + '_ {
@@ -117,7 +123,7 @@ unsafe impl<P: Parameter, A: Argument<P::Kind>> ArgumentFor<P> for A {
     #[inline]
     fn pass_as(&self, name: &'static str, sink: &mut dyn Sink) {
         let size = self.pass(sink);
-        sink.cover(name, P::cover(size));
+        sink.cover_sized(name, P::cover(size), size);
     }
 
     fn describe(name: &'static str, each: &mut dyn FnMut(&'static str, usize)) {
@@ -138,6 +144,14 @@ pub trait Arguments {
     /// Gives each launch argument's parameter name and size, as the manifest lists them.
     #[doc(hidden)]
     fn describe(&self, each: &mut dyn FnMut(&'static str, usize));
+    /// `None` for an `unsafe` kernel.
+    #[doc(hidden)]
+    fn native_entry() -> Option<super::NativeEntry>
+    where
+        Self: Sized,
+    {
+        None
+    }
 }
 
 /// The argument `A` of the parameter `P`, followed by the rest.

@@ -19,7 +19,7 @@ pub struct Constant<T> {
     symbol: &'static str,
 }
 
-// SAFETY: only the host writes the device's copy, and only while no kernel runs.
+// SAFETY: only the host writes it, and only while no kernel runs that can read it.
 unsafe impl<T: Plain> Sync for Constant<T> {}
 
 #[doc(hidden)]
@@ -43,18 +43,25 @@ impl<T: Plain> Constant<T> {
     pub fn __identity(&self) -> (&'static str, Fingerprint) {
         (self.symbol, self.layout)
     }
+
+    /// Where kernels on the CPU device read the value.
+    pub fn __value(&self) -> *mut T {
+        self.value.get().cast()
+    }
 }
 
 impl<T: Plain> Deref for Constant<T> {
     type Target = T;
 
-    /// Panics on the host, which has no copy of the value.
+    /// Panics outside a kernel.
     #[inline(always)]
     #[track_caller]
     fn deref(&self) -> &T {
-        if cfg!(not(target_os = "cuda")) {
-            panic!("constant memory can be read only on the GPU");
-        }
+        #[cfg(not(any(target_os = "cuda", target_os = "none")))]
+        let is_in_kernel = crate::native::try_with(|_, _| ()).is_some();
+        #[cfg(any(target_os = "cuda", target_os = "none"))]
+        let is_in_kernel = cfg!(target_os = "cuda");
+        assert!(is_in_kernel, "constant memory can be read only on the GPU or the CPU device");
         // SAFETY: any bytes are a valid `T`, and they do not change while a kernel runs.
         unsafe { (*self.value.get()).assume_init_ref() }
     }

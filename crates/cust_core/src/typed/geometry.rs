@@ -84,6 +84,8 @@ pub struct Thread {
     pub blocks: [usize; 2],
     pub plane: usize,
     pub planes: usize,
+    /// Whether `Parameter::is_inside` is known to hold for all parameters. Only the CPU device knows.
+    pub is_inside: bool,
 }
 
 // The hardware's limits keep all of these far below 2^64.

@@ -6,6 +6,7 @@
 
 mod call;
 mod constant;
+mod entry;
 mod fingerprint;
 mod geometry;
 mod interface;
@@ -17,6 +18,7 @@ pub use call::{
     Signature, Sink,
 };
 pub use constant::Constant;
+pub use entry::{KernelId, Native, NativeEntry, WithEntry};
 pub use fingerprint::Fingerprint;
 pub use geometry::{Cover, Shape, Size, Thread, size_of_axes};
 pub use interface::{Coverage, Form, Kind, Role, Rule, Scalar};

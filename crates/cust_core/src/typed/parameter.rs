@@ -105,7 +105,10 @@ pub unsafe trait Parameter {
     const LAYOUT: Fingerprint;
     const SHAPE: Shape = Shape::ANY;
     const POINTEE_ALIGN: usize = 1;
+    /// Whether a thread can wait for another through it.
+    const HAS_ATOMICS: bool = false;
     const COVERAGE: Coverage = Coverage::new(Rule::Nothing);
+    const RAW_LAYOUT: core::alloc::Layout = core::alloc::Layout::new::<Self::Raw>();
     const DESCRIPTOR: ParamDescriptor = ParamDescriptor {
         name: Str::new(""),
         rust_type: Str::new(""),
@@ -120,6 +123,13 @@ pub unsafe trait Parameter {
     #[inline]
     fn cover(size: Size) -> Cover {
         Self::COVERAGE.of(size)
+    }
+
+    /// Whether none of this thread's elements lies past an edge. It must then hold for the threads to
+    /// its left in the grid too, since the CPU device runs them without that test.
+    #[inline(always)]
+    fn is_inside(_raw: &Self::Raw, _thread: Thread) -> bool {
+        true
     }
 
     /// # Safety
@@ -173,6 +183,7 @@ pub unsafe trait Element: 'static {
     type ViewKind<const N: usize>: Kind;
     type Stored: Plain;
     const SLICE_CLASS: ParamClass;
+    const IS_ATOMIC: bool = false;
 }
 
 // SAFETY: cannot be written through a shared reference.
@@ -193,6 +204,7 @@ unsafe impl<T: Element> Parameter for &[T] {
     type During<'k> = &'k [T];
     const CLASS: ParamClass = T::SLICE_CLASS;
     const POINTEE_ALIGN: usize = align_of::<T>();
+    const HAS_ATOMICS: bool = T::IS_ATOMIC;
     const LAYOUT: Fingerprint = <T::Stored as Plain>::LAYOUT.number(T::SLICE_CLASS as u64);
 
     #[inline(always)]

@@ -92,7 +92,7 @@ fn entry_point(body: &str) -> String {
     )
 }
 
-fn pick<T: Clone>(random: &mut Random, choices: &[T]) -> T {
+pub fn pick<T: Clone>(random: &mut Random, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()
 }
 
@@ -103,7 +103,7 @@ fn pick_recent<T: Clone>(random: &mut Random, choices: &[T]) -> T {
 }
 
 /// Replaces each `<hole>` of a template, whose name is letters and digits.
-fn fill(template: &str, mut contents: impl FnMut(&str) -> String) -> String {
+pub fn fill(template: &str, mut contents: impl FnMut(&str) -> String) -> String {
     let mut pieces = template.split('<');
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -15,6 +15,7 @@ use super::tile::Layout;
 use super::{Element, Fragment, Tile, begin_region, end_region, thread, unrolled, warp};
 use crate::block::Block;
 use crate::block::shared::assert_uniform;
+use crate::collective;
 
 const STEP_BYTES: usize = 32;
 
@@ -151,6 +152,7 @@ fn words_of<T: Element>(
 /// # Safety
 ///
 /// `sums` must have `N / 2` words, which must be written if it `accumulates`.
+#[collective]
 #[inline(always)]
 unsafe fn multiply<
     T: Element,
@@ -173,11 +175,11 @@ unsafe fn multiply<
         K * size_of::<T>() / STEP_BYTES
     };
     let b = b.layout();
-    begin_region();
     assert_uniform(b.start.addr());
     if let Some(a) = a.layout() {
         assert_uniform(a.start.addr());
     }
+    begin_region();
     // SAFETY: the caller's promise; the block is converged, and agrees on the tiles.
     unsafe { dispatch::<T, A, M, K, N, K_MAJOR>(sums, accumulates, a, b, steps) };
     end_region();
@@ -222,6 +224,7 @@ impl<S: Copy, const M: usize, const N: usize> Fragment<S, M, N> {
     ///
     /// All threads of the block must call it together, with the same tiles, which the compiler
     /// proves. Operands of 8 or 32 bits are fastest if `a` is not transposed and `b` is.
+    #[collective]
     #[inline(always)]
     #[must_use = "it returns the sum, and leaves this matrix as it is"]
     pub fn mma<T: Element<Sum = S>, const K: usize, const TRANSPOSED: bool>(
@@ -241,6 +244,7 @@ impl<S: Copy, const M: usize, const N: usize> Fragment<S, M, N> {
 
 impl<const THREADS: usize> Block<THREADS> {
     /// The product of `a` and `b`; see [`Fragment::mma`].
+    #[collective]
     #[inline(always)]
     pub fn matmul<
         T: Element,

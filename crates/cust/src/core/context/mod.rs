@@ -16,7 +16,6 @@ pub use state::{Ownership, current_handle};
 use self::state::State;
 use crate::core::Result;
 use crate::core::device::Device;
-use crate::driver;
 use crate::sys::CUcontext;
 
 /// A counted reference to a context, which ends with the last such reference and the last resource.
@@ -26,7 +25,7 @@ pub struct Context(Arc<State>);
 impl Context {
     /// Takes the device's primary context and makes it current on this thread.
     pub(crate) fn primary(device: Device) -> Result<Self> {
-        let (driver, mut raw) = (driver::get()?, ptr::null_mut());
+        let (driver, mut raw) = (device.driver()?, ptr::null_mut());
         // SAFETY: writes one handle.
         unsafe { driver.cuDevicePrimaryCtxRetain(&mut raw, device.raw) }.check()?;
         let context = Self::register(driver, raw, device, Ownership::Primary);

@@ -58,7 +58,13 @@ impl State {
                 return Err(status);
             }
         }
-        Ok(Entered { driver: self.driver, needs_pop: needs_push, on_this_thread: PhantomData })
+        let was_on_cpu = driver::IS_ON_CPU.replace(self.device.is_cpu());
+        Ok(Entered {
+            driver: self.driver,
+            needs_pop: needs_push,
+            was_on_cpu,
+            on_this_thread: PhantomData,
+        })
     }
 }
 
@@ -82,6 +88,7 @@ impl Drop for State {
 pub struct Entered<'a> {
     driver: &'static Driver,
     needs_pop: bool,
+    was_on_cpu: bool,
     on_this_thread: PhantomData<&'a *const ()>,
 }
 
@@ -96,6 +103,7 @@ impl Deref for Entered<'_> {
 impl Drop for Entered<'_> {
     #[inline]
     fn drop(&mut self) {
+        driver::IS_ON_CPU.set(self.was_on_cpu);
         if self.needs_pop {
             // SAFETY: pops what `enter` pushed; writes one handle.
             let _ = unsafe { self.driver.cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
@@ -111,9 +119,12 @@ pub fn current_handle(driver: &Driver) -> CUcontext {
     raw
 }
 
-fn find(contexts: &[(usize, Weak<State>)], raw: CUcontext) -> Option<Context> {
-    let mut matching = contexts.iter().filter(|(address, _)| *address == raw as usize);
-    matching.find_map(|(_, state)| state.upgrade()).map(Context)
+fn find(contexts: &[(usize, Weak<State>)], driver: &Driver, raw: CUcontext) -> Option<Context> {
+    let matching = contexts.iter().filter(|(address, _)| *address == raw as usize);
+    matching
+        .filter_map(|(_, state)| state.upgrade())
+        .find(|it| ptr::eq(it.driver, driver))
+        .map(Context)
 }
 
 impl Context {
@@ -130,7 +141,7 @@ impl Context {
         if ownership == Ownership::Created {
             // The driver reused the handle of a foreign context that has ended.
             contexts.retain(|(address, _)| *address != raw as usize);
-        } else if let Some(known) = find(&contexts, raw) {
+        } else if let Some(known) = find(&contexts, driver, raw) {
             if ownership == Ownership::Primary {
                 // SAFETY: releases the caller's reference; `known` holds another.
                 let _ = unsafe { driver.cuDevicePrimaryCtxRelease_v2(device.raw) };
@@ -154,8 +165,9 @@ impl Context {
 
     /// This thread's current context, if `cust` already holds it.
     pub(crate) fn known_current() -> Option<Self> {
-        let raw = current_handle(driver::loaded()?);
-        find(&lock(&CONTEXTS), raw)
+        let driver = driver::loaded()?;
+        let raw = current_handle(driver);
+        find(&lock(&CONTEXTS), driver, raw)
     }
 
     pub(crate) fn known_primary(device: Device) -> Option<Self> {

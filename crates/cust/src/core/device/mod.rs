@@ -5,16 +5,34 @@ mod attribute;
 pub use attribute::DeviceAttribute;
 
 use crate::core::Result;
-use crate::driver;
+use crate::driver::{self, Choice, Driver, Status};
 use crate::sys::CUdevice;
 
-/// A GPU, or one of the emulator's devices.
+/// The CPU devices' handles start here. A GPU's is its ordinal.
+#[cfg(feature = "emulator")]
+const FIRST_CPU: CUdevice = cuda_emulator::cpu::FIRST_ORDINAL;
+#[cfg(not(feature = "emulator"))]
+const FIRST_CPU: CUdevice = CUdevice::MAX;
+
+/// A GPU, one of the emulator's devices, or the CPU device.
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
 pub struct Device {
     pub(crate) raw: CUdevice,
 }
 
 impl Device {
+    #[cfg(feature = "cpu")]
+    pub(crate) const CPU: Self = Self { raw: FIRST_CPU };
+
+    pub(crate) fn driver(self) -> Result<&'static Driver> {
+        if self.is_cpu() { driver::emulator() } else { driver::chosen() }
+    }
+
+    /// Makes one call about this device, and reports its failure.
+    pub(crate) fn call(self, call: impl FnOnce(&Driver) -> Status) -> Result<()> {
+        call(self.driver()?).check()
+    }
+
     pub(crate) fn count() -> Result<u32> {
         let mut count = 0;
         // SAFETY: writes one integer.
@@ -25,15 +43,16 @@ impl Device {
     pub(crate) fn with_ordinal(ordinal: u32) -> Result<Self> {
         let mut raw = 0;
         // SAFETY: writes one integer.
-        unsafe { driver::get()?.cuDeviceGet(&mut raw, saturate(ordinal)) }.explain(|| {
-            let count = Self::count().unwrap_or(0);
-            format!("device {ordinal} was asked for; there are {count}, numbered from 0")
-        })?;
-        Ok(Self { raw })
+        unsafe { driver::get()?.cuDeviceGet(&mut raw, saturate(ordinal).min(FIRST_CPU - 1)) }
+            .explain(|| {
+                let count = Self::count().unwrap_or(0);
+                format!("device {ordinal} was asked for; there are {count}, numbered from 0")
+            })?;
+        Ok(Self { raw: if driver::choice()? == Choice::Cpu { raw + FIRST_CPU } else { raw } })
     }
 
     pub(crate) fn attribute(self, attribute: DeviceAttribute) -> Result<i32> {
-        let (driver, mut value) = (driver::get()?, 0);
+        let (driver, mut value) = (self.driver()?, 0);
         // SAFETY: writes one integer.
         unsafe { driver.cuDeviceGetAttribute(&mut value, attribute as u32, self.raw) }
             .explain(|| format!("the driver (CUDA {}) gave no {attribute:?}", driver.version))?;
@@ -47,7 +66,7 @@ impl Device {
 
     pub(crate) fn attribute_or_zero(self, attribute: DeviceAttribute) -> u32 {
         let mut value = 0;
-        let known = driver::loaded().is_some_and(|driver| {
+        let known = self.driver().is_ok_and(|driver| {
             // SAFETY: writes one integer.
             unsafe { driver.cuDeviceGetAttribute(&mut value, attribute as u32, self.raw) }.is_ok()
         });
@@ -61,9 +80,15 @@ impl Device {
         Ok((major as u32, minor as u32))
     }
 
-    /// Whether this is the emulator, which runs kernels on the CPU.
+    /// Whether kernels run on the CPU: this is the emulator or the [CPU device](Self::is_cpu).
     pub fn is_emulated(self) -> bool {
-        driver::loaded().is_some_and(|driver| driver.is_emulator())
+        self.driver().is_ok_and(Driver::is_emulator)
+    }
+
+    /// Whether this is the CPU device, which runs safe kernels as native code.
+    #[inline]
+    pub fn is_cpu(self) -> bool {
+        self.raw >= FIRST_CPU
     }
 
     /// The driver's handle.

@@ -7,9 +7,7 @@ use std::{env, fs};
 
 use cust_core::typed::Fingerprint;
 
-use crate::core::call_driver;
 use crate::core::device::{Device, DeviceAttribute, text_before_nul};
-use crate::driver;
 use crate::gpu::Result;
 use crate::gpu::work::{Step, Work};
 
@@ -77,9 +75,9 @@ fn with_size(hash: Fingerprint, size: &[usize], candidates: usize) -> Fingerprin
 
 /// The model and not the UUID, so that equal devices share their winners.
 fn of_device(device: Device) -> Result<Fingerprint> {
-    let (driver, (major, minor), mut name) = (driver::get()?, device.architecture()?, [0u8; 256]);
+    let (driver, (major, minor), mut name) = (device.driver()?, device.architecture()?, [0u8; 256]);
     // SAFETY: the buffer has more room than the driver is told.
-    call_driver(|it| unsafe { it.cuDeviceGetName(name.as_mut_ptr().cast(), 255, device.raw) })?;
+    device.call(|it| unsafe { it.cuDeviceGetName(name.as_mut_ptr().cast(), 255, device.raw) })?;
     let multiprocessors = device.attribute_or_zero(DeviceAttribute::MultiprocessorCount);
     let numbers =
         [driver.is_emulator().into(), driver.version.version as u32, major, minor, multiprocessors];

@@ -1,7 +1,6 @@
 //! The project's commands, as `cargo xtask COMMAND`. Add your own here.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -31,5 +30,6 @@ fn main() -> ExitCode {
 fn run(arguments: &[OsString]) -> anyhow::Result<()> {
     let mut cargo = cargo_warpsmith::cargo();
     cargo.args(["run", "--release", "--package", "host", "--"]);
-    Err(cargo.args(arguments).exec().into())
+    let status = cargo.args(arguments).status()?;
+    std::process::exit(status.code().unwrap_or(1))
 }
