@@ -1,4 +1,4 @@
-//! Reading text in common encodings, and writing files atomically.
+//! Reading files and pipes, and writing files atomically.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -7,11 +7,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
 use tempfile::TempPath;
 
-const MAX_BYTES_AT_ONCE: u64 = 4 << 30;
+use crate::memory::ensure_room;
+
+/// The limit for a file that is read whole, unless its kind has a lower one.
+pub const MAX_BYTES: u64 = 4 << 30;
+/// Decoding and two replacements each make a copy, which may be longer than the file.
+const TEXT_COPIES: u64 = 5;
 
 /// Adds the file's name to an error.
 pub fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -61,25 +65,27 @@ impl Input {
         Ok(filled)
     }
 
-    /// Reads the whole input, up to 4 GiB.
-    pub fn bytes(self) -> Result<Vec<u8>> {
+    /// Reads the whole input, and fails if it has more than `most` bytes.
+    pub fn bytes(self, most: u64) -> Result<Vec<u8>> {
         reading(&self.path, || {
-            let (mut bytes, too_long) = (Vec::new(), "it has more than 4 GiB");
-            ensure!(self.len.is_none_or(|len| len <= MAX_BYTES_AT_ONCE), too_long);
-            let len = self.reader.take(MAX_BYTES_AT_ONCE + 1).read_to_end(&mut bytes)?;
-            ensure!(len as u64 <= MAX_BYTES_AT_ONCE, too_long);
+            let too_long = || format!("it has more than {} MiB, which is the limit", most >> 20);
+            ensure!(self.len.is_none_or(|len| len <= most), too_long());
+            ensure_room(self.len.unwrap_or(0))?;
+            let mut bytes = Vec::with_capacity(self.len.unwrap_or(0) as usize);
+            let len = self.reader.take(most + 1).read_to_end(&mut bytes)?;
+            ensure!(len as u64 <= most, too_long());
             Ok(bytes)
         })
     }
 }
 
-/// Text in UTF-8, UTF-16 or Latin-1, with no byte order mark and with `\n` at the end of each line.
-pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = Input::open(path)?.bytes()?;
-    let guess =
-        if Encoding::utf8_valid_up_to(&bytes) == bytes.len() { UTF_8 } else { WINDOWS_1252 };
-    // A byte order mark overrides the guess.
-    Ok(guess.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+/// Text in UTF-8, or in UTF-16 with a byte order mark, with `\n` at the end of each line. Other
+/// encodings keep their ASCII characters.
+pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    let bytes = Input::open(path)?.bytes(most_bytes)?;
+    reading(path, || ensure_room(TEXT_COPIES * bytes.len() as u64))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A file that is written atomically: it gets its name only when it is finished.

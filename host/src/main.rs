@@ -14,12 +14,14 @@ mod aes;
 mod arguments;
 mod bandwidth;
 mod camera;
+mod faces;
 mod files;
 mod gpu;
 mod heat;
 mod image;
 mod info;
 mod matmul;
+mod memory;
 mod mesh;
 mod nbody;
 mod numbers;
@@ -46,7 +48,7 @@ use crate::report::Reported;
 /// Runs kernels written in Rust on a GPU, or on the emulator where there is none.
 ///
 /// With no command it runs four small kernels, checks each against the CPU and saves the
-/// images. WARPSMITH_DEVICE=auto|gpu|emulator chooses the device.
+/// images. WARPSMITH_DEVICE=auto|gpu|emulator|cpu chooses the device.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
 struct Arguments {
@@ -62,6 +64,8 @@ enum Command {
     Sivia(Reported<sivia::Options>),
     /// Process a PNG or JPEG image
     Image(Reported<image::Options>),
+    /// Find faces in a photo, with one of OpenCV's Haar cascades
+    Faces(Reported<faces::Options>),
     /// Undistort, resize and normalise raw NV12 frames to a network's f16 tensor
     Camera(Reported<camera::Options>),
     /// Downsample a PLY point cloud to one point for each cell of a grid
@@ -99,6 +103,7 @@ fn run(arguments: Arguments) -> Result<()> {
         None => tour::run(&arguments.tour),
         Some(Command::Sivia(command)) => command.run(sivia::run),
         Some(Command::Image(command)) => command.run(image::run),
+        Some(Command::Faces(command)) => command.run(faces::run),
         Some(Command::Camera(command)) => command.run(camera::run),
         Some(Command::Voxels(command)) => command.run(voxels::run),
         Some(Command::Mesh(command)) => command.run(mesh::run),

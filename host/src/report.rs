@@ -46,6 +46,13 @@ fn print_lines(report: &Value, indent: usize) -> Result<()> {
                 say!("{label}");
                 print_lines(value, indent + 2)?;
             }
+            Value::Array(items) if items.first().is_some_and(Value::is_object) => {
+                say!("{label}");
+                for fields in items.iter().filter_map(Value::as_object) {
+                    let fields = fields.iter().map(|(name, value)| format!("{name} {value}"));
+                    say!("{:indent$}  {}", "", Vec::from_iter(fields).join(", "));
+                }
+            }
             Value::String(text) => say!("{label:23} {text}"),
             value => say!("{label:23} {value}"),
         }

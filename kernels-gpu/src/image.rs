@@ -1,6 +1,5 @@
 //! Operations on one channel of an image. Coordinates are clamped to its edges.
 
-use cuda_std::GpuFloat;
 use cuda_std::glam::Vec2;
 use cuda_std::prelude::*;
 use num_complex::Complex32;
@@ -94,6 +93,6 @@ pub fn log_strength(transform: In2<Complex32>, output: Out2<f32>) {
     let shifted = |at: usize, len: usize| at.checked_sub(len / 2).unwrap_or(at + len.div_ceil(2));
     for ([row, col], output) in output {
         let point = transform.at(shifted(row, rows), shifted(col, cols));
-        *output = GpuFloat::ln(1.0 + GpuFloat::sqrt(point.norm_sqr()));
+        *output = (1.0 + point.norm_sqr().sqrt()).ln();
     }
 }

@@ -6,6 +6,7 @@ pub mod add;
 pub mod aes;
 pub mod bandwidth;
 pub mod camera;
+pub mod faces;
 pub mod heat;
 pub mod image;
 pub mod matmul;

@@ -1,6 +1,5 @@
 //! Bodies that attract each other, with a gravitational constant of 1. A position's `w` is the mass.
 
-use cuda_std::GpuFloat;
 use cuda_std::glam::{Vec3, Vec4, Vec4Swizzles};
 use cuda_std::prelude::*;
 
@@ -9,7 +8,7 @@ pub const SOFTENING: f32 = 0.05;
 const TILE: usize = 128;
 
 fn inverse_distance(offset: Vec3) -> f32 {
-    GpuFloat::sqrt(offset.length_squared() + SOFTENING * SOFTENING).recip()
+    (offset.length_squared() + SOFTENING * SOFTENING).sqrt().recip()
 }
 
 /// Changes each velocity by its acceleration over `time`.
@@ -17,7 +16,7 @@ fn inverse_distance(offset: Vec3) -> f32 {
 pub fn kick(block: Block<TILE>, bodies: &[Vec4], time: f32, velocities: Out<Vec4>) {
     // Bodies past the end have no mass.
     let body = |i: usize| bodies.get(i).copied().unwrap_or(Vec4::ZERO);
-    let (here, mut pull) = (body(TILE * block.index() + block.thread()).xyz(), Vec3::ZERO);
+    let (here, mut pull) = (body(block.global()[1]).xyz(), Vec3::ZERO);
     for start in (0..bodies.len()).step_by(TILE) {
         block.share(body(start + block.thread()), |others| {
             for other in others {

@@ -1,7 +1,6 @@
 //! The payoff of a European option on random paths.
 
 use cuda_algorithms_kernels::Philox;
-use cuda_std::GpuFloat;
 use cuda_std::glam::DVec2;
 use cuda_std::prelude::*;
 
@@ -23,7 +22,7 @@ pub struct Contract {
 #[kernel(reduce(DVec2::ZERO, |left, right| left + right))]
 pub fn payoffs(i: usize, contract: Contract, seed: u64, first: u64) -> DVec2 {
     let [shock, _] = Philox::new(seed, first + i as u64).normal_pair::<f64>();
-    let price = GpuFloat::exp(contract.mean + contract.spread * shock);
+    let price = (contract.mean + contract.spread * shock).exp();
     let payoff = (contract.sign * (price - contract.strike)).max(0.0);
     DVec2::new(payoff, payoff * payoff)
 }

@@ -77,7 +77,7 @@ pub fn render(_: Block2<8, 16>, scene: Scene, spheres: &[Sphere], pixels: Out2<[
             light += trace(&scene, spheres, direction.normalize()).min(Vec3::ONE);
         }
         let mean = light / (RAYS_PER_SIDE * RAYS_PER_SIDE) as f32;
-        *pixel = mean.to_array().map(|channel| (root(channel) * 255.0 + 0.5) as u8);
+        *pixel = mean.to_array().map(|channel| (channel.sqrt() * 255.0 + 0.5) as u8);
     }
 }
 
@@ -116,7 +116,7 @@ fn nearest_hit(scene: &Scene, spheres: &[Sphere], origin: Vec3, direction: Vec3)
         let (along, miss_squared) = closest_approach(sphere, origin, direction);
         let half_chord_squared = sphere.radius * sphere.radius - miss_squared;
         if along > 0.0 && half_chord_squared > 0.0 {
-            let distance = along - root(half_chord_squared);
+            let distance = along - half_chord_squared.sqrt();
             if nearest.as_ref().is_none_or(|hit| distance < hit.distance) {
                 let normal = (origin + distance * direction - sphere.center) / sphere.radius;
                 nearest = Some(Hit { distance, normal, material: sphere.material });
@@ -136,7 +136,7 @@ fn closest_approach(sphere: &Sphere, origin: Vec3, direction: Vec3) -> (f32, f32
 fn sun_visibility(scene: &Scene, spheres: &[Sphere], point: Vec3) -> f32 {
     let past = |sphere: &Sphere| match closest_approach(sphere, point, scene.sun) {
         (along, miss_squared) if along > 0.0 => {
-            0.5 + 8.0 * (root(miss_squared) - sphere.radius) / along
+            0.5 + 8.0 * (miss_squared.sqrt() - sphere.radius) / along
         }
         _ => 1.0,
     };
@@ -150,8 +150,4 @@ fn sky(scene: &Scene, direction: Vec3) -> Vec3 {
 /// `base` to the power of 2 to the `SQUARINGS`.
 fn power<const SQUARINGS: u32>(base: f32) -> f32 {
     (0..SQUARINGS).fold(base, |value, _| value * value)
-}
-
-fn root(value: f32) -> f32 {
-    cuda_std::GpuFloat::sqrt(value)
 }

@@ -1,6 +1,5 @@
 //! Edge detection. Every result is an exact integer, so all devices agree to the bit.
 
-use cuda_std::GpuFloat;
 use cuda_std::prelude::*;
 
 /// The brightness of each pixel, by the weights of BT.601. Alpha is left out.
@@ -34,7 +33,7 @@ pub fn sobel(gray: In2<u16>, white: u16, edges: Out2<u16>) {
 
 /// The integer nearest to the square root. In `f32` alone it could be off by one.
 fn rounded_root(square: i64) -> i64 {
-    let guess = (GpuFloat::sqrt(square as f32) + 0.5) as i64;
+    let guess = ((square as f32).sqrt() + 0.5) as i64;
     guess + i64::from(square > guess * guess + guess)
         - i64::from(guess > 0 && square <= guess * guess - guess)
 }

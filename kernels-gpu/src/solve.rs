@@ -9,7 +9,6 @@ fn ratio(top: f64, bottom: f64) -> f64 {
 
 /// Moves the solution along `direction`, whose product with the matrix is `image`.
 #[kernel(for_each)]
-#[allow(clippy::too_many_arguments)]
 pub fn advance(
     i: usize,
     size: &[f64],

@@ -1,6 +1,5 @@
 //! The steps of voxel downsampling that lie between a sort and sums by key.
 
-use cuda_std::GpuFloat;
 use cuda_std::prelude::*;
 
 /// The grid along one axis. Cell 0 starts at the origin.
@@ -18,7 +17,7 @@ pub struct Axis {
 /// Appends a point's cell along one more axis to its key, and notes its index for the sort.
 #[kernel(for_each)]
 pub fn extend_key(i: usize, coordinates: &[f64], axis: Axis, key: &mut u64, index: &mut u32) {
-    *key = *key * axis.cells + (GpuFloat::floor(coordinates[i] / axis.leaf) - axis.first) as u64;
+    *key = *key * axis.cells + ((coordinates[i] / axis.leaf).floor() - axis.first) as u64;
     *index = i as u32;
 }
 

@@ -74,8 +74,8 @@ fn a_damaged_driver_file_is_never_replaced_by_the_emulator() {
 
 #[test]
 fn an_unknown_device_setting_lists_the_known_ones() {
-    in_own_process(&[("WARPSMITH_DEVICE", "cpu")], || {
-        assert_fails(cust::quick_init(), InvalidValue, &["`cpu`", "auto, gpu or emulator"]);
+    in_own_process(&[("WARPSMITH_DEVICE", "tpu")], || {
+        assert_fails(cust::quick_init(), InvalidValue, &["`tpu`", "auto, gpu, emulator or cpu"]);
     });
 }
 

@@ -35,6 +35,9 @@ fn bad_arguments_and_variables() {
         "WARPSMITH_LIBDEVICE=absent --crate .",
         "WARPSMITH_LIBDEVICE=Cargo.toml --crate .",
         "WARPSMITH_PTXAS=none --crate . --emit sass",
+        "WARPSMITH_PTX=none --crate .",
+        "WARPSMITH_PTX=some --crate .",
+        "WARPSMITH_RUST=absent --crate .",
         "PATH= RUSTC= RUSTUP_AUTO_INSTALL=0 --crate .",
     ];
     let transcript = lines.map(|line| {
@@ -49,6 +52,26 @@ fn bad_arguments_and_variables() {
         format!("$ {line}\n{}\n", kernels.refusal(&mut command))
     });
     assert_text("arguments", &transcript.join("\n"));
+}
+
+#[test]
+fn an_untested_rust_is_refused() {
+    let kernels = Scratch::new(&kernel_writing("1"));
+    let real = Toolchain::obtain().unwrap().root.join("bin/rustc");
+    for (edit, cause) in [
+        ("s/^release: .*/release: 1.99.0/", "has not been tested with Rust 1.99.0"),
+        (
+            "s/^release: .*/release: 1.94.0/; s/^LLVM version: .*/LLVM version: 21.1.8/",
+            "has LLVM 21",
+        ),
+    ] {
+        kernels.write("other/bin/rustc", &format!("#!/bin/sh\n{real:?} \"$@\" | sed '{edit}'"));
+        fs::set_permissions(kernels.folder.join("other/bin/rustc"), Permissions::from_mode(0o755))
+            .unwrap();
+        let message =
+            kernels.refusal(kernels.command().env("WARPSMITH_RUST", kernels.folder.join("other")));
+        assert!(message.contains(cause) && message.contains("unset it"), "{message}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod api;
 mod conformance;
+mod workarounds;
 
 use std::ffi::OsString;
 use std::fs;
@@ -40,6 +41,8 @@ enum Task {
     Conformance(conformance::Conformance),
     /// Compare the public API with the last release's
     Api(api::Api),
+    /// List the workarounds for bugs in LLVM and ptxas that are still needed
+    Workarounds,
     /// Run the benchmarks: tables here, JSON in target/bench
     Bench,
     /// Run clippy on kernel crates as the device sees them
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
         Task::Test { quick, arguments } => test(quick, &arguments),
         Task::Conformance(task) => fetch_tools(&Setup::default()).and_then(|()| task.run()),
         Task::Api(task) => task.run(),
+        Task::Workarounds => workarounds::run(),
         Task::Bench => bench(),
         Task::ClippyDevice { crates } => clippy_device(&crates),
         Task::Shared(command @ ProjectCommand::Bundle(_)) => {

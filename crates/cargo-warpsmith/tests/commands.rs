@@ -85,7 +85,7 @@ fn new_fills_an_empty_folder_and_keeps_a_url_as_text() {
     warpsmith(folder.path(), &["new", ".", "--git", url]).unwrap();
     let manifest: toml_edit::DocumentMut = read(&folder, "Cargo.toml").parse().unwrap();
     assert_eq!(manifest["workspace"]["dependencies"]["cuda_std"]["git"].as_str(), Some(url));
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 9);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 10);
 }
 
 #[test]

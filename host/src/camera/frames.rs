@@ -12,15 +12,22 @@ pub const IN_FLIGHT: usize = 2;
 pub struct Settings {
     /// The width and the height.
     pub frame: [usize; 2],
+    /// The bytes from one row of a frame to the next, if rows are padded.
+    pub stride: Option<usize>,
     pub tensor: [usize; 2],
     pub lens: Lens,
     pub colors: Colors,
 }
 
 impl Settings {
+    /// Those of the luma plane and of the chroma plane.
+    fn strides(&self) -> [usize; 2] {
+        [self.frame[0], self.frame[0].next_multiple_of(2)].map(|least| self.stride.unwrap_or(least))
+    }
+
     pub fn frame_bytes(&self) -> usize {
-        let [width, height] = self.frame;
-        width * height + width.next_multiple_of(2) * height.div_ceil(2)
+        let ([luma, chroma], height) = (self.strides(), self.frame[1]);
+        luma * height + chroma * height.div_ceil(2)
     }
 }
 
@@ -81,9 +88,10 @@ pub fn launch(
     frame: Slice<u8>,
     tensor: &mut Buffer<f16>,
 ) -> Result {
-    let [width, height] = settings.frame;
-    let (luma, chroma) = frame.split_at(width * height);
-    let (luma, chroma) = (luma.rows(width), chroma.rows(width.next_multiple_of(2)));
+    let ([width, height], strides) = (settings.frame, settings.strides());
+    let (luma, chroma) = frame.split_at(strides[0] * height);
+    let luma = luma.rows(strides[0]).window(.., ..width);
+    let chroma = chroma.rows(strides[1]).window(.., ..width.next_multiple_of(2));
     gpu.launch(prepare(
         luma,
         chroma,

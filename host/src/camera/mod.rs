@@ -75,7 +75,7 @@ fn check_whole(options: &Options, settings: &Settings, bytes: u64) -> Result<()>
     ensure!(
         rest == 0 || options.frames.is_some_and(|wanted| wanted <= frames),
         "the last frame of {name} is short: after {frames} whole frames come {rest} bytes, and NV12 of \
-         {width}x{height} takes {each}. Check --size, or leave that frame out with --frames"
+         {width}x{height} takes {each}. Check --size and --stride, or leave that frame out with --frames"
     );
     Ok(())
 }

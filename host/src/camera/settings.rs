@@ -13,6 +13,9 @@ pub struct Options {
     /// The frames' width and height
     #[arg(long, value_name = "WxH", value_parser = size)]
     size: [u32; 2],
+    /// The bytes from one row to the next in both planes, as V4L2's `bytesperline` [default: no padding]
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..=1 << 16))]
+    stride: Option<u32>,
     /// The tensor's width and height. The whole frame is stretched to it
     #[arg(long, value_name = "WxH", value_parser = size, default_value = "640x384")]
     tensor: [u32; 2],
@@ -53,7 +56,12 @@ impl Options {
     pub fn settings(&self) -> Result<Settings> {
         let [frame, tensor] = [self.size, self.tensor].map(|size| size.map(|side| side as usize));
         ensure!(tensor[0] * tensor[1] <= 1 << 28, "--tensor may have at most 2^28 pixels");
-        Ok(Settings { frame, tensor, lens: self.lens()?, colors: self.colors()? })
+        let (stride, least) = (self.stride.map(|it| it as usize), frame[0].next_multiple_of(2));
+        ensure!(
+            stride.is_none_or(|it| it >= least),
+            "--stride must be at least {least}, to hold a row"
+        );
+        Ok(Settings { frame, stride, tensor, lens: self.lens()?, colors: self.colors()? })
     }
 
     fn lens(&self) -> Result<Lens> {

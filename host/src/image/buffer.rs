@@ -73,10 +73,12 @@ impl Image {
         Self::from_rgb(width, values.map(glow))
     }
 
-    pub fn paint(&mut self, columns: Range<u32>, rows: Range<u32>, color: [u8; 3]) {
+    /// The image must have colour. The paint is opaque.
+    pub fn paint(&mut self, columns: Range<u32>, rows: Range<u32>, [red, green, blue]: [u8; 3]) {
+        let pixel = [red, green, blue, 255].map(|it| u16::from(it) * (self.white / 255));
         for at in rows.flat_map(|row| columns.clone().map(move |column| (row, column))) {
             let start = (at.0 * self.width + at.1) as usize * self.channels;
-            self.samples[start..start + 3].copy_from_slice(&color.map(u16::from));
+            self.samples[start..][..self.channels].copy_from_slice(&pixel[..self.channels]);
         }
     }
 }

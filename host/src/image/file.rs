@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{
@@ -11,7 +11,8 @@ use image::{
 };
 
 use super::Image;
-use crate::files::{Input, Output, reading, writing};
+use crate::files::{self, Input, Output, reading, writing};
+use crate::memory::ensure_room;
 
 const JPEG_QUALITY: u8 = 92;
 /// A header that claims more than this is treated as corrupt.
@@ -43,7 +44,7 @@ impl ImageFile {
 impl Image {
     /// Detects the format from the file's content, and applies its EXIF orientation.
     pub fn read(path: &Path) -> Result<Self> {
-        let file = Input::open(path)?.bytes()?;
+        let file = Input::open(path)?.bytes(files::MAX_BYTES)?;
         reading(path, || Self::decode(&file))
     }
 
@@ -66,23 +67,30 @@ impl Image {
         };
         // The decoder would fill the missing part with gray.
         ensure!(format != ImageFormat::Jpeg || jpeg_is_whole(file), "the file is truncated");
-        let decode = || {
-            let mut limits = Limits::default();
-            limits.max_alloc = Some(MAX_BYTES);
-            let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
-            limits.reserve(decoder.total_bytes())?;
-            decoder.set_limits(limits)?;
-            let orientation = decoder.orientation()?;
-            let mut image = DynamicImage::from_decoder(decoder)?;
-            image.apply_orientation(orientation);
-            image::ImageResult::Ok(image)
-        };
-        let image = decode().map_err(|error| match error {
+        let explain = |error| match error {
             image::ImageError::Limits(_) => {
                 anyhow!("it claims more than {} GiB of pixels", MAX_BYTES >> 30)
             }
             error => anyhow!("the file is damaged or truncated ({})", error.to_string().trim()),
-        })?;
+        };
+        let (reader, mut limits) =
+            (ImageReader::with_format(Cursor::new(file), format), Limits::default());
+        let mut decoder = reader.into_decoder().map_err(explain)?;
+        limits.max_alloc = Some(MAX_BYTES);
+        limits.reserve(decoder.total_bytes()).map_err(explain)?;
+        let ((width, height), channels) =
+            (decoder.dimensions(), decoder.color_type().channel_count());
+        // Two copies of the samples, and four planes of floats to work on.
+        ensure_room(u64::from(width) * u64::from(height) * (4 * u64::from(channels) + 16))
+            .with_context(|| format!("it claims to be {width} x {height}"))?;
+        let decode = || {
+            decoder.set_limits(limits)?;
+            let orientation = decoder.orientation()?;
+            let mut image = DynamicImage::from_decoder(decoder)?;
+            image.apply_orientation(orientation);
+            Ok(image)
+        };
+        let image = decode().map_err(explain)?;
         let (white, samples) = match image.as_flat_samples_u16() {
             Some(wide) => (u16::MAX, wide.samples.to_vec()),
             None => {

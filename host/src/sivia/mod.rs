@@ -3,6 +3,7 @@
 mod paving;
 mod problem;
 mod program;
+mod records;
 mod syntax;
 mod table;
 

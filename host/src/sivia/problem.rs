@@ -112,7 +112,7 @@ impl<'a> Problem<'a> {
         let (term, mut columns) =
             (Parser::whole(text, Parser::sum).context("in --model")?, vec!["y"]);
         self.add_columns(text, &term, &mut columns);
-        let file = read_text(data)?;
+        let file = read_text(data, table::MAX_BYTES)?;
         // A column takes the place of a constant, if the file has one of that name.
         let is_constant = |name: &&str| ["pi", "π", "e"].contains(&name.to_lowercase().as_str());
         columns.retain(|name| !is_constant(name) || table::has_columns(&file, &["y", name]));

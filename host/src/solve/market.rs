@@ -2,7 +2,13 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::numbers::nearest;
+use crate::memory::ensure_room;
+use crate::numbers::{Separators, nearest};
+
+/// An entry and its mirror image, as they are read and then sorted into rows.
+const BYTES_FOR_AN_ENTRY: u64 = 96;
+/// More than this on a line is an error in any case.
+const MAX_FIELDS: usize = 100;
 
 /// Each entry's row, column and value, counting from 0. Duplicate entries are summed.
 pub struct Entries {
@@ -25,6 +31,7 @@ fn fields(line: &str) -> Vec<&str> {
         parts
             .map(|part| part.trim_matches('"').trim_end_matches(','))
             .filter(|part| !part.is_empty())
+            .take(MAX_FIELDS)
             .collect()
     };
     let parts: Vec<&str> = split(&[';']);
@@ -147,6 +154,8 @@ pub fn read(text: &str) -> Result<Entries> {
         "line {size_line} promises {count} entries, and only {room} lines follow; is the file truncated?"
     );
 
+    ensure_room(BYTES_FOR_AN_ENTRY * count)?;
+    let mut separators = Separators::default();
     let (mut places, mut entries, mut sides) = (banner.places(size), Vec::new(), [None; 2]);
     for done in 0..count {
         let (number, fields) = next().with_context(|| {
@@ -155,6 +164,7 @@ pub fn read(text: &str) -> Result<Entries> {
         let (row, col, value) =
             banner.entry(&fields, size, places.next()).with_context(|| format!("line {number}"))?;
         entries.push((row, col, value));
+        separators.note(number, fields[fields.len() - 1], true);
         if let Some(sign) = banner.mirror.filter(|_| row != col) {
             entries.push((col, row, sign * value));
             sides[usize::from(row < col)] = Some(number);
@@ -170,5 +180,6 @@ pub fn read(text: &str) -> Result<Entries> {
             "line {number}: there are more than the {count} entries that line {size_line} promises"
         );
     }
+    separators.check('.')?;
     Ok(Entries { size, entries })
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::market::Entries;
 use self::matrix::Matrix;
 use crate::arguments::positive;
-use crate::files::{Output, read_text, reading};
+use crate::files::{MAX_BYTES, Output, read_text, reading};
 use crate::report::seconds_since;
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub struct Options {
 }
 
 fn read(path: &Path) -> Result<Entries> {
-    let text = read_text(path)?;
+    let text = read_text(path, MAX_BYTES)?;
     reading(path, || market::read(&text))
 }
 

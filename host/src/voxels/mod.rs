@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use self::cloud::{Cloud, Property, Type};
 use crate::arguments::positive;
-use crate::files::{Input, Output, reading};
+use crate::files::{Input, MAX_BYTES, Output, reading};
 use crate::report::{progress, seconds_since};
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Value> {
-    let file = Input::open(&options.input)?.bytes()?;
+    let file = Input::open(&options.input)?.bytes(MAX_BYTES)?;
     let (mut cloud, format) = reading(&options.input, || ply::read(&file))?;
     drop(file);
     let (output, read) = (Output::create(&options.output)?, cloud.len());

@@ -5,6 +5,8 @@ use anyhow::{Context, Result, ensure};
 use super::cloud::{Cloud, Property, Type};
 use super::header::{Element, Format, Header};
 use crate::files::Output;
+use crate::memory::ensure_room;
+use crate::numbers::{Separators, nearest};
 
 /// What follows the header.
 struct Body<'a> {
@@ -12,6 +14,17 @@ struct Body<'a> {
     rest: &'a [u8],
     /// In a text file, the number of the line that is being read, and what is left of it.
     line: (usize, &'a [u8]),
+    separators: Separators,
+}
+
+/// What C libraries print for NaN and infinity beyond what Rust reads, such as `-nan(ind)` and `1.#INF`.
+fn non_finite(word: &str) -> Option<f64> {
+    let (name, sign) = (word.trim_start_matches(['-', '+']).to_lowercase(), word.starts_with('-'));
+    match name.replace(',', ".").trim_end_matches('0') {
+        "1.#inf" => Some(if sign { f64::NEG_INFINITY } else { f64::INFINITY }),
+        "1.#ind" | "1.#qnan" | "1.#snan" => Some(f64::NAN),
+        name => (name.starts_with("nan(") && name.ends_with(')')).then_some(f64::NAN),
+    }
 }
 
 impl Body<'_> {
@@ -46,7 +59,8 @@ impl Body<'_> {
             line.split_at(line.iter().position(u8::is_ascii_whitespace).unwrap_or(line.len()));
         self.line.1 = rest.trim_ascii_start();
         let word = String::from_utf8_lossy(word);
-        let value = word.parse().ok().or_else(|| crate::numbers::nearest(&word));
+        let value = word.parse().ok().or_else(|| nearest(&word)).or_else(|| non_finite(&word));
+        self.separators.note(number, &word, true);
         // As the binary form would hold it.
         let stored = |value: f64| {
             Some(kind.decode(kind.encode(value)))
@@ -68,6 +82,10 @@ impl Body<'_> {
             count.saturating_mul(row_bytes) <= room,
             "the file is truncated: {room} bytes cannot hold the {count} of `{name}` that its header claims"
         );
+        if is_kept {
+            // Growing columns, and the keys and orders that sort them.
+            ensure_room(count.saturating_mul(16 * fields.len() as u64 + 16))?;
+        }
         let mut columns = vec![Vec::new(); fields.len()];
         for row in (0..*count).take_while(|_| row_bytes > 0) {
             let mut read_row = || {
@@ -93,7 +111,8 @@ impl Body<'_> {
 /// Faces, other elements and lists are checked and left out.
 pub fn read(file: &[u8]) -> Result<(Cloud, Format)> {
     let (Header { format, elements, lines }, rest) = Header::parse(file)?;
-    let (mut body, mut properties) = (Body { format, rest, line: (lines, &[]) }, Vec::new());
+    let mut body = Body { format, rest, line: (lines, &[]), separators: Separators::default() };
+    let mut properties = Vec::new();
     for element in &elements {
         let is_kept = element.name == "vertex" && properties.is_empty();
         for (field, values) in element.fields.iter().zip(body.read(element, is_kept)?) {
@@ -103,6 +122,7 @@ pub fn read(file: &[u8]) -> Result<(Cloud, Format)> {
         }
     }
     ensure!(body.rest.trim_ascii().is_empty(), "it has more data than its header counts");
+    body.separators.check('.')?;
     let axis = |name: &str| {
         let index = properties.iter().position(|it| it.name.eq_ignore_ascii_case(name));
         index.with_context(|| format!("it has no element `vertex` with a property `{name}`"))

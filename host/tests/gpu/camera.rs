@@ -123,3 +123,18 @@ fn a_pipe_gives_the_same_and_a_short_last_frame_is_an_error() {
     assert_eq!(folder.json(&format!("{CAMERA} in.nv12 --frames 1"))["frames"], 1);
     folder.refuses(&format!("{CAMERA} in.nv12 --std 0,1,1"), "--std must be positive");
 }
+
+#[test]
+fn padded_rows_give_the_same_tensors() {
+    let (folder, frames) = with_frames(2);
+    let rows = frames.chunks(FRAME_BYTES).flat_map(|frame| {
+        let (luma, chroma) = frame.split_at(WIDTH * HEIGHT);
+        luma.chunks(WIDTH).chain(chroma.chunks(46))
+    });
+    let padded = rows.flat_map(|row| row.iter().copied().chain([255; 64]).take(64));
+    folder.write("padded.nv12", Vec::from_iter(padded));
+    folder.run(&format!("{CAMERA} in.nv12 --tensors plain.f16"));
+    folder.run(&format!("{CAMERA} padded.nv12 --stride 64 --tensors padded.f16"));
+    assert!(folder.read("plain.f16") == folder.read("padded.f16"));
+    folder.refuses(&format!("{CAMERA} in.nv12 --stride 45"), "at least 46");
+}

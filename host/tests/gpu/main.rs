@@ -2,8 +2,10 @@
 
 mod basics;
 mod camera;
+mod faces;
 mod files;
 mod images;
+mod limits;
 mod simulations;
 mod sivia;
 mod solve;

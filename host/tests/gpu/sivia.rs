@@ -84,6 +84,10 @@ fn a_fit_holds_the_true_parameters_however_the_file_was_saved() {
     files.push(format!("# t y err\n{}", rows.replace(',', " ").replace('\n', " 0.5\n")).into());
     files.push(format!("# 7 values of t and y\n# t,y\n{rows}").into());
     files.push(format!("#,t,y\n1,{}", rows.trim().replace('\n', "\n1,")).into());
+    files.push(
+        format!("t,y,\"a\nnote\"\n#9,9\n{}", rows.replace('\n', ",\"one \"\"\n\ntwo\"\n")).into(),
+    );
+    files.push(format!("note,t,y\n\"5\n\",{}", rows.trim().replace('\n', "\n\"a\nb\",")).into());
     for file in files {
         assert_eq!(fit(&file), clean, "{}", String::from_utf8_lossy(&file));
     }
@@ -112,9 +116,30 @@ fn a_bad_table_is_refused_with_its_line() {
         ("0,2\n", "add a header"),
         ("# t and y in SI\n0 2 1\n", "line 2 has 3 fields"),
         ("t,y\n", "no row below"),
+        ("t\ty\n0.25\t2,500\n", "line 2: the comma in `2,500`"),
+        ("t\ty\n1\t2.500\n0,25\t1\n", "`2.500` may separate decimals or thousands, since line 3"),
+        ("t\ty\terr\n1\t2.500\t0,25\n", "line 2: the point in `2.500`"),
+        ("t;y\n1;2.500\n", "write `2,500` or `2500`"),
+        ("t,y\n0,2\n#N/A,1\n", "line 3 starts with `#N/A`"),
+        ("t;y\n0;2\n#WERT!;\n", "line 3 starts with `#WERT!`"),
+        ("run,t,y\n#1,0,2\n2,1,1\n", "line 2 starts with `#1`"),
+        ("run no t y err\n1 0 2 0.1\n", "line 2 has 4 fields, and the header has 5"),
+        ("t,y,note\n0,2,\"\n1,1,\"\n", "line 2 opens a quote"),
+        ("t,y,note\n0,2,\"a\nb\"\n1,one\n", "line 4: `y` is `one`"),
     ] {
         folder.write("d.csv", file);
         folder.refuses(&format!("{FIT} -o p.png --boxes b.csv"), cause);
+    }
+}
+
+#[test]
+fn three_decimals_are_read_where_the_file_shows_its_decimal_separator() {
+    let folder = Folder::new();
+    let fit = "sivia --model a*é --data d.csv --error 0.01 --box a=[0,9]";
+    let clear = ["é\ty\n0,5\t2,500\n", "é y\n1 5.000\n", "é;y\n1;5,000\n", "é;y\n0.5;2.500\n"];
+    for file in clear.map(str::as_bytes).into_iter().chain([&b"\xe9,y\n1,5\n"[..]]) {
+        folder.write("d.csv", file);
+        assert!((folder.json(fit)["hull"]["a"][0].as_f64().unwrap() - 5.0).abs() < 0.05);
     }
 }
 

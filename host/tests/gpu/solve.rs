@@ -97,6 +97,7 @@ fn what_cannot_be_solved_is_refused_for_its_real_reason() {
         ("general\n1 1 1\n0 1 1\n", "line 3: the row is `0`"),
         ("general\n1 1 1\n1 1 inf\n", "line 3: `inf` is not a finite"),
         ("general\n1 1 1\n1 1 1\n1 1 1\n", "line 4: there are more"),
+        ("general\n2 2 2\n1 1 0.25\n2 2 2,500\n", "line 4: the comma in `2,500`"),
         ("skewed\n", "line 1: `skewed`"),
     ] {
         folder.write("a.mtx", format!("{BANNER} {rest}"));

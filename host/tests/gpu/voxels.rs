@@ -96,6 +96,12 @@ fn text_as_people_save_it_and_an_empty_cloud_are_read() {
     folder.write("in.ply", format!("\u{feff}{}", text.replace('\n', " \r\n\r\n")));
     folder.run("voxels in.ply -o out.ply --leaf 1");
     assert_eq!(folder.read("out.ply"), clean);
+    for word in ["-nan(ind)", "nan(snan)", "1.#QNAN0", "-1.#IND", "1.#INF00", "-inf"] {
+        let text = String::from_utf8(clean.clone()).unwrap().replace("vertex 1", "vertex 2");
+        folder.write("in.ply", format!("{text}1 {word} 1 1 1\n"));
+        assert_eq!(folder.json("voxels in.ply -o out.ply --leaf 1")["points_not_finite"], 1);
+        assert_eq!(folder.read("out.ply"), clean);
+    }
     folder.write("in.ply", file("ascii", &[], ""));
     assert_eq!(folder.json("voxels in.ply -o out.ply --leaf 1")["points_out"], 0);
 }
@@ -119,6 +125,7 @@ fn a_bad_cloud_is_refused_with_its_cause() {
         (text.replace(" 3 4", " 3").into(), "line 10 has too few values"),
         (text.replace("float z", "float w").into(), "property `z`"),
         (text.replace("float z", "real z").into(), "line 6: `real`"),
+        (text.replace("0 1 2", "0.5 1,000 2").into(), "line 10: the comma in `1,000`"),
         (with_a_list.into(), "a list has the length -1"),
         (b"solid cube".into(), "not a PLY file"),
     ] {

@@ -46,10 +46,12 @@ fn a_product_does_without_aligned_copies_if_memory_is_full() {
         let values = Random::new(2).vec(rows * depth, |it| it.i8(-4..5));
         let left = gpu.upload(&Vec::from_iter(values.iter().map(|&it| f16::from(it)))).unwrap();
         let mut product = poisoned(&gpu, rows * rows).unwrap();
-        let free = cust::memory::mem_get_info().unwrap().0;
+        let free = || cust::memory::mem_get_info().unwrap().0.saturating_sub(1024);
+        // In pieces, since the host may refuse one allocation that is larger than its own memory.
+        let pieces = std::iter::repeat_with(|| free().min(1 << 30)).take_while(|&bytes| bytes > 0);
         // SAFETY: it is never read.
-        let _rest =
-            unsafe { cust::memory::DeviceBuffer::<u8>::uninitialized(free - 1024) }.unwrap();
+        let take = |bytes| unsafe { cust::memory::DeviceBuffer::<u8>::uninitialized(bytes) };
+        let _rest = Vec::from_iter(pieces.map(|bytes| take(bytes).unwrap()));
         let (left, right) = (left.rows(depth), Operand::transposed(left.rows(depth)));
         cuda_algorithms::gemm(&gpu, 1.0, left, right, 0.0, product.rows_mut(rows)).unwrap();
         let dot = |a: &[i8], b: &[i8]| a.iter().zip(b).map(|(&a, &b)| f32::from(a * b)).sum();

@@ -75,6 +75,11 @@ fn each_case_gives_the_answer_of_the_cpu() {
     assert!(differences.is_empty(), "{differences}");
 }
 
+/// `cargo xtask workarounds` collects these lines.
+fn is_needed(pass: &str) {
+    println!("\nneeded: {pass}");
+}
+
 /// If this fails after an upgrade of LLVM or the driver, the workaround may no longer be needed.
 #[test]
 fn each_workaround_is_needed() {
@@ -83,9 +88,10 @@ fn each_workaround_is_needed() {
     }
     let is_emulated = device().is_emulated();
     let mut passing = Vec::new();
-    for case in
-        cases().filter(|it| it.needs_workaround || it.needs_workaround_on_gpu && !is_emulated)
-    {
+    for case in cases() {
+        let Some(pass) = case.needs.or(case.needs_on_gpu.filter(|_| !is_emulated)) else {
+            continue;
+        };
         // A wrong kernel may fault, which ends the process's use of the device.
         let output = in_own_process_with(case.name, &[("WARPSMITH_JIT_OPT_LEVEL", "4")], || {
             let fails = |it: Build| difference(&Gpu::load(it.without_workarounds), case).is_some();
@@ -94,8 +100,11 @@ fn each_workaround_is_needed() {
         // Only the emulator checks accesses to the byte. Behind the table may lie another kernel's copy.
         let can_see = is_emulated
             || !["swap_of_a_static_byte", "sum_cut_to_a_signed_byte"].contains(&case.name);
-        passing
-            .extend(output.filter(|it| can_see && it.contains("fails: false")).map(|_| case.name));
+        match output.filter(|_| can_see) {
+            Some(output) if output.contains("fails: false") => passing.push((case.name, pass)),
+            Some(_) => is_needed(pass),
+            None => {}
+        }
     }
     assert!(passing.is_empty(), "these pass without their workaround: {passing:?}");
 }
@@ -106,11 +115,13 @@ fn bool_loads_and_signed_bytes_are_needed() {
     let gpu = Gpu::load(ptx!("miscompiles_with_some"));
     let fails = |name| difference(&gpu, cases().find(|it| it.name == name).unwrap()).is_some();
     assert!(fails("flags_from_two_calls"));
+    is_needed("bool_loads");
     let is_optimised = std::env::var("WARPSMITH_JIT_OPT_LEVEL").ok().is_none_or(|it| it == "4");
     if device().is_emulated() || device().compute_capability().unwrap() != (9, 0) || !is_optimised {
         return skip("the other bug was seen in optimised machine code for sm_90");
     }
     assert!(fails("byte_that_is_extended_twice"));
+    is_needed("signed_bytes");
 }
 
 fn call_results_are_right(ptx: &'static str) -> bool {
@@ -136,6 +147,7 @@ fn a_bug_of_ptxas_goes_with_its_optimiser() {
             assert_eq!(call_results_are_right(ptx!("miscompiles_sm_90_without")), is_right);
         });
     }
+    is_needed("return_registers");
 }
 
 #[test]
@@ -160,6 +172,7 @@ fn a_copy_of_a_parameter_has_its_values() {
         assert_eq!(copy(build.ptx), right, "{}", build.name);
         if build.name == "dev" {
             in_own_process_with("", &[], || assert_ne!(copy(build.without_workarounds), right));
+            is_needed("local_copies");
         }
     }
 }
@@ -173,6 +186,7 @@ fn words_4_gib_apart_are_both_loaded() {
     };
     assert_eq!(loads(ptx!("miscompiles_default")), 2);
     assert!(loads(ptx!("miscompiles_default_without")) < 2);
+    is_needed("extended_indices");
 }
 
 #[test]

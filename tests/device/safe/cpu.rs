@@ -38,7 +38,8 @@ fn diverge(block: Block<64>, case: u32, out: Out<u32>) {
                 block.sync(); // two trip counts
             }
         }
-        _ => out.for_each(|(_, out)| *out = block.sum(1)),
+        99 => out.for_each(|(_, out)| *out = block.sum(1)),
+        _ => {}
     }
 }
 

@@ -15,6 +15,7 @@ pub fn settings(frame: [usize; 2], tensor: [usize; 2]) -> frames::Settings {
     let to_rgb = [[1.164; 3], [0.0, -0.392, 2.017], [1.596, -0.813, 0.0], [-222.9, 135.6, -276.8]];
     frames::Settings {
         frame,
+        stride: None,
         tensor,
         lens: Lens {
             first_ray: -center / focal,

@@ -8,10 +8,10 @@ pub struct Case {
     pub on_cpu: fn(Input) -> Output,
     /// The first words of inputs that must be tried, beside the random ones.
     pub examples: &'static [&'static [i128]],
-    /// Whether it fails on any device without its workaround.
-    pub needs_workaround: bool,
-    /// Whether it fails on a GPU without its workaround. The emulator does not use ptxas.
-    pub needs_workaround_on_gpu: bool,
+    /// The workaround without which it fails on any device.
+    pub needs: Option<&'static str>,
+    /// The same for a GPU alone. The emulator does not use ptxas.
+    pub needs_on_gpu: Option<&'static str>,
 }
 
 /// Makes a kernel and a [`Case`] of each function. Each scalar argument takes one word of the
@@ -21,8 +21,8 @@ pub struct Case {
 /// which `tests/device/build.rs` must list too. Each `#[at(WORD, ..)]` is an input to try.
 #[allow(unused_macros)]
 macro_rules! cases {
-    (@given) => { false };
-    (@given $pass:ident) => { true };
+    (@given) => { None };
+    (@given $pass:ident) => { Some(stringify!($pass)) };
     ($(
         $(#[doc = $doc:literal])*
         $(#[needs($pass:ident)])?
@@ -66,8 +66,8 @@ macro_rules! cases {
             name: stringify!($name),
             on_cpu: functions::$name,
             examples: &[$(&[$($word),*]),*],
-            needs_workaround: cases!(@given $($pass)?),
-            needs_workaround_on_gpu: cases!(@given $($gpu_pass)?),
+            needs: cases!(@given $($pass)?),
+            needs_on_gpu: cases!(@given $($gpu_pass)?),
         }),*];
     };
 }
