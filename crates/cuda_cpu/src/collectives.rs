@@ -146,7 +146,7 @@ impl Collectives {
             true => format!("the block's {} threads", self.threads),
             false => "a warp's 32 lanes".into(),
         };
-        let others = match stuck.last() {
+        let others = match stuck.next_back() {
             Some((other, _)) => format!("thread {} waits at {}", other.thread, other.site),
             None => "the others have returned".into(),
         };

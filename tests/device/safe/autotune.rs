@@ -191,7 +191,12 @@ fn a_candidate_that_is_refused_or_panics_is_skipped() {
             });
             (outcome, values.to_vec().unwrap())
         };
-        for (candidates, cause) in [(0, "give 1 to"), (1, "smaller tiles"), (3, "the index is 9")] {
+        // On the CPU device a tile that is too large is a panic, and not a refusal.
+        let failures = match gpu.device().is_cpu() {
+            true => &[(0, "give 1 to"), (3, "smaller tiles")][..],
+            false => &[(0, "give 1 to"), (1, "smaller tiles"), (3, "the index is 9")],
+        };
+        for &(candidates, cause) in failures {
             let (outcome, values) = tune(candidates);
             assert_refused(outcome, cause);
             assert_eq!(values, [1, 2]);

@@ -1,5 +1,6 @@
 //! Streams, events, callbacks and graphs.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -157,6 +158,14 @@ entries! {
     fn cuStreamBeginCapture_v2(stream: Handle, mode: u32) {
         ensure!(mode <= 2, InvalidValue, "unknown capture mode {mode}");
         Stream::get(stream)?.begin_capture()
+    }
+
+    // The emulator refuses no call for a capture on another stream, so every mode acts as the relaxed one.
+    fn cuThreadExchangeStreamCaptureMode(mode: Out<u32>) {
+        thread_local!(static MODE: Cell<u32> = const { Cell::new(0) });
+        let new = mode.readable().get()?;
+        ensure!(new <= 2, InvalidValue, "unknown capture mode {new}");
+        mode.set(MODE.replace(new))
     }
 
     fn cuStreamIsCapturing(stream: Handle, status: Out<u32>) {

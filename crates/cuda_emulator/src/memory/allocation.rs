@@ -148,6 +148,7 @@ impl Allocation {
     }
 
     /// Enters a mapped file in the table as device memory, unless there is no room.
+    #[cfg_attr(not(unix), allow(dead_code))]
     pub fn import(mapping: MmapRaw, owner: usize, is_real: bool) -> Option<Arc<Self>> {
         let mut allocation =
             Self::at(mapping.as_mut_ptr(), mapping.len() as u64, Kind::Device, owner);

@@ -69,13 +69,25 @@ impl Kernel {
         let (generics, arguments, bounds) = self.generics.split_for_impl();
         let (ident, turbofish, shape) =
             (&self.body.sig.ident, arguments.as_turbofish(), self.shape());
-        let (key, thread, indices) =
-            (self.native_key(marker), format_ident!("__thread"), 0..self.params.len());
-        let raws = Vec::from_iter(indices.clone().map(|index| format_ident!("__raw_{index}")));
-        let parameters = Vec::from_iter(self.params.iter().map(|it| &it.as_parameter));
+        let (key, thread) = (self.native_key(marker), format_ident!("__thread"));
+        let raws = (self.params.iter().enumerate())
+            .map(|(index, param)| format_ident!("__raw_{index}", span = param.ty.span()));
+        let raws = Vec::from_iter(raws);
+        let reads = raws.iter().enumerate().map(|(index, raw)| {
+            let arguments = format_ident!("__arguments");
+            quote_spanned!(raw.span()=> ::cuda_std::__private::argument(#arguments, #index))
+        });
+        // With the span of its type, a bad parameter's errors merge into one.
+        let [layouts, have_atomics, shapes] = ["RAW_LAYOUT", "HAS_ATOMICS", "SHAPE"].map(|name| {
+            self.params.iter().map(move |Param { ty, as_parameter, .. }| {
+                let name = Ident::new(name, ty.span());
+                quote_spanned!(ty.span()=> #as_parameter::#name)
+            })
+        });
         let call = |method| {
-            let (method, thread) = (format_ident!("{method}"), &thread);
+            let thread = &thread;
             self.params.iter().zip(&raws).map(move |(Param { ty, as_parameter, .. }, raw)| {
+                let method = Ident::new(method, ty.span());
                 quote_spanned!(ty.span()=> #as_parameter::#method(&#raw, #thread))
             })
         };
@@ -87,7 +99,7 @@ impl Kernel {
             const _: () = {
                 unsafe fn __run #generics (__arguments: *const *const (), __count: usize) #bounds {
                     // SAFETY: the CPU device passes the arguments of a typed launch of this shape.
-                    #(let #raws = unsafe { ::cuda_std::__private::argument(__arguments, #indices) };)*
+                    #(let #raws = unsafe { #reads };)*
                     let __first = unsafe { ::cuda_std::__private::this_thread(const { #shape }) };
                     ::cuda_std::__private::run_threads(
                         __first,
@@ -105,9 +117,9 @@ impl Kernel {
                 unsafe impl #generics ::cuda_std::__private::Native<__Scope> for #key #bounds {
                     const ENTRY: ::cuda_std::__private::NativeEntry = ::cuda_std::__private::NativeEntry {
                         run: __run #turbofish,
-                        parameters: &[#(#parameters::RAW_LAYOUT),*],
-                        has_atomics: false #(| #parameters::HAS_ATOMICS)*,
-                        may_cooperate: false #(| (#uses & #parameters::SHAPE.block.is_some()))*,
+                        parameters: &[#(#layouts),*],
+                        has_atomics: false #(| #have_atomics)*,
+                        may_cooperate: false #(| (#uses & #shapes.block.is_some()))*,
                     };
                 }
             };

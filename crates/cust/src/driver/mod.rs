@@ -1,9 +1,12 @@
 //! Chooses between NVIDIA's driver and the emulator, and loads the one chosen.
 
 mod choice;
+// External memory and semaphores come from file descriptors, which Windows lacks.
+#[cfg_attr(not(unix), allow(dead_code))]
 pub mod descriptors;
 pub mod flags;
 mod status;
+#[cfg_attr(not(unix), allow(dead_code))]
 mod table;
 
 use std::cell::Cell;
