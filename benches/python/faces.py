@@ -1,6 +1,6 @@
 """Compares `host faces` with OpenCV's `detectMultiScale`: its boxes, and its time for a 1080p frame.
 
-It needs opencv-python and scikit-image, whose photos and `lfw_subset` are the inputs.
+It needs opencv-python 4, since version 5 has no cascades, and scikit-image for the inputs.
 """
 
 import argparse
@@ -48,7 +48,9 @@ def images(extra: list[Path]) -> Iterator[tuple[str, Image]]:
 
 
 def overlap(a: Box, b: Box) -> float:
-    width, height = (max(0, min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i])) for i in (0, 1))
+    width, height = (
+        max(0, min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i])) for i in (0, 1)
+    )
     return width * height / (a[2] * a[3] + b[2] * b[3] - width * height)
 
 

@@ -19,6 +19,7 @@ pages! {
     math = "docs/math.md";
     memory = "docs/memory.md";
     performance = "docs/performance.md";
+    python = "docs/python.md";
     safety = "docs/safety.md";
     tensor_cores = "docs/tensor-cores.md";
 }

@@ -82,6 +82,8 @@ def test_an_operator_takes_numbers_and_the_shapes_of_its_outputs(kernels: Kernel
         TypeError, match="`x` of softmax.* must be named one of a, b, sum, grad_sum"
     ):
         warpsmith.torch_op("tests::add", kernels.add, backward=kernels.softmax)
+    with pytest.raises(ValueError, match="needs a namespace"):
+        warpsmith.torch_op("add", kernels.add)
 
 
 @NEEDS_GPU

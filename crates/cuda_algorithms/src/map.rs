@@ -4,7 +4,7 @@ use cuda_algorithms_kernels::{Function, kernels};
 use cust::Gpu;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
 
-use crate::launch::{check_len, launch};
+use crate::launch::{check_len, launch_released};
 
 /// Applies `function` to each element of `input`, and writes the results to `output`.
 pub fn map<'a, T: Plain, F: Function<T, Output: Plain>, Crate>(
@@ -18,5 +18,5 @@ where
 {
     let (input, output) = (input.into(), output.into());
     check_len("`map`", "the output", output.len(), input.len())?;
-    launch(gpu, kernels::map::<T, F>(input, function, output))
+    launch_released(gpu, kernels::map::<T, F>(input, function, output))
 }

@@ -32,6 +32,8 @@ macro_rules! released {
 
 // The blocks of its scans and its sort take their tiles by index and not by ticket.
 released! {
+    impl[T: Plain, F: Function<T, Output: Plain>] kernels::map<T, F> = 0x0435_dd14_edc2_d22e
+        (&[T], F, Out<'_, F::Output, 4>);
     impl[T: Plain, Op: Plain, F: Function<T, Output: Plain>] kernels::reduce<T, Op, F> = 0xb375_d392_d8fa_1001
         (Block<512>, Grid, &[T], F, Op, &[F::Output], *mut [F::Output]);
     impl[T: Plain] kernels::dot<T> = 0x88c3_5422_f987_ae22

@@ -38,10 +38,14 @@ impl Tiles {
         let (depth, after) = (before.depth(), before.with_tile(bytes));
         let around = depth.checked_sub(1).map_or(0, |outer| self.0[outer].all_bytes);
         let (all_bytes, most, align) = (bytes.saturating_add(around), TILE.size(), TILE.align());
-        if all_bytes > most || element.align() > align || depth == MAX_DEPTH {
+        if all_bytes > most {
             return Err(format!(
                 "it needs at least {all_bytes} bytes of shared memory, and this device allows a block \
-                 {most}, in {MAX_DEPTH} tiles that are aligned to at most {align}; use smaller tiles"
+                 {most}; use smaller tiles"
+            ));
+        } else if element.align() > align || depth == MAX_DEPTH {
+            return Err(format!(
+                "tiles may nest {MAX_DEPTH} deep, and be aligned to {align} bytes at most"
             ));
         }
         if self.0.len() == depth {

@@ -75,6 +75,8 @@ impl Platform {
     fn from_environment() -> Result<Self> {
         let chosen = variable("WARPSMITH_BOARD");
         let key = chosen.as_deref().unwrap_or(BOARDS[0].key);
+        // A TX1 has the Nano's chip.
+        let key = if key == "tx1" { "nano" } else { key };
         let board = BOARDS.iter().find(|board| board.key == key).ok_or_else(|| {
             let keys = BOARDS.each_ref().map(|board| board.key).join(", ");
             error!(InvalidValue, "WARPSMITH_BOARD: `{key}` is not a known board; use one of {keys}")

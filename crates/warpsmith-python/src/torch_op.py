@@ -26,6 +26,8 @@ def torch_op(
     outputs: Callable[..., Any] | None = None,
     backward: "Kernel | None" = None,
 ) -> Callable[..., Any]:
+    if name.count("::") != 1:
+        raise ValueError(f"the name {name!r} needs a namespace, as in 'mine::softmax'")
     taken, returned = split(kernel)
     inputs = [key for key, kind in kernel.parameters if kind == "input"]
     if not returned or not (inputs or outputs):

@@ -7,7 +7,9 @@ use cuda_std::atomic::{AtomicU32, Ordering::Relaxed};
 use cuda_std::prelude::*;
 use cust::Gpu;
 use cust::gpu::Result;
-use test_support::{Random, assert_refused, in_own_process, in_own_process_with};
+use test_support::{
+    Random, assert_refused, in_own_process, in_own_process_with, output_of_own_process,
+};
 
 use crate::panics::panic_in;
 
@@ -172,5 +174,13 @@ fn the_library_and_native_kernels_share_buffers() {
         cuda_algorithms::sort(&cpu, &mut output).unwrap();
         keys.sort();
         assert!(output.to_vec().unwrap().into_iter().eq(keys.iter().map(|key| 3 * key + 1)));
+    });
+}
+
+#[test]
+fn a_checker_that_does_not_apply_gets_a_note() {
+    let settings = [("WARPSMITH_DEVICE", "cpu"), ("WARPSMITH_CHECK", "race")];
+    output_of_own_process("", &settings, || drop(Gpu::new().unwrap())).inspect(|[_, stderr]| {
+        assert!(stderr.contains("WARPSMITH_CHECK does not apply"), "{stderr}")
     });
 }

@@ -60,6 +60,7 @@ fn show(side: Option<Side>) -> String {
 fn main() -> Result<()> {
     let (options, gpu, temporary) = (Options::parse(), Gpu::open(PTX)?, tempfile::tempdir()?);
     let (device, folder) = (gpu.device(), options.keep.as_deref().unwrap_or(temporary.path()));
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let chosen = ALL
         .iter()
         .filter(|work| options.only.is_empty() || options.only.iter().any(|it| it == work.name));

@@ -68,9 +68,22 @@ pub fn loaded() -> Option<&'static Driver> {
 
 fn start() -> Result<&'static Driver, ErrorReport> {
     let choice = choice()?;
-    if choice == Choice::Cpu && !cfg!(feature = "cpu") {
-        return Err(ErrorReport::new(CudaError::NotSupported, STARTING)
-            .with("the CPU device was asked for, but this program lacks cust's `cpu` feature"));
+    if choice == Choice::Cpu {
+        if !cfg!(feature = "cpu") {
+            return Err(ErrorReport::new(CudaError::NotSupported, STARTING)
+                .with("this program has no CPU device, which is cust's feature `cpu`")
+                .with("set WARPSMITH_DEVICE=emulator instead"));
+        }
+        // Else a test that passes would seem to show that there is no race.
+        for name in
+            ["CHECK", "BOARD", "SEED", "TRACE", "PROFILE"].map(|it| format!("WARPSMITH_{it}"))
+        {
+            if std::env::var_os(&name).is_some_and(|value| !value.is_empty()) {
+                print_notice(format_args!(
+                    "note: {name} does not apply to safe kernels on the CPU device; set WARPSMITH_DEVICE=emulator"
+                ));
+            }
+        }
     }
     if matches!(choice, Choice::Emulator | Choice::Cpu) {
         return emulator();
@@ -85,7 +98,10 @@ fn start() -> Result<&'static Driver, ErrorReport> {
         return Err(absence);
     }
     if choice == Choice::Gpu {
-        return Err(absence.with("to run on the CPU instead, set WARPSMITH_DEVICE=emulator"));
+        return Err(absence.with(match option_env!("WARPSMITH_JETSON") {
+            Some(_) => "to emulate a board instead, set WARPSMITH_BOARD to its name, such as tx2",
+            None => "to emulate one instead, set WARPSMITH_DEVICE=emulator",
+        }));
     }
     print_notice("note: found no NVIDIA GPU, so kernels run on the emulator");
     emulator()
