@@ -174,7 +174,10 @@ where
     check_len(CALL, "the slice of values", values.len(), keys.len())?;
     check_room(CALL, "an output", run_keys.len().min(totals.len()), keys.len())?;
     check_len(CALL, "the count", count.len(), 1)?;
-    let tiles = keys.len().div_ceil(plan::BY_KEY_TILE).max(1);
+    // As in `tiles`, but two blocks fit on a multiprocessor.
+    let is_small = keys.len() <= 2 * processors(gpu)? * plan::BY_KEY_SMALL_TILE;
+    let tile = if is_small { plan::BY_KEY_SMALL_TILE } else { plan::BY_KEY_TILE };
+    let tiles = keys.len().div_ceil(tile).max(1);
     with_slots::<plan::Run<T>>(gpu, tiles, |slots, threads| {
         let call = kernels::reduce_by_key::<K, T, Op>(
             keys, values, operator, run_keys, totals, count, slots,

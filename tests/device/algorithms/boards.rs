@@ -4,7 +4,7 @@ use cuda_algorithms::*;
 use test_kernels::algorithms::own::Each;
 use test_support::{Random, in_own_process_with};
 
-use crate::{fft, gemm, poisoned, with_own};
+use crate::{fft, gemm, packing, poisoned, with_own};
 
 fn on_board(board: &str) {
     in_own_process_with(
@@ -15,6 +15,8 @@ fn on_board(board: &str) {
                 gemm::check_batches::<f16>(gpu).and(gemm::check_batches::<f32>(gpu))?;
                 gemm::check_vector::<bf16>(gpu, [3, 70_000, 0], false, 0.5)?;
                 fft::check_lengths(gpu, [1000, 4096, 5000, 8192, 2039, 4093])?;
+                // With few multiprocessors these take the large tiles.
+                packing::check_runs(gpu, [8193, 90_113])?;
 
                 // A slot of 200 bytes for each thread would not fit in shared memory.
                 let values = Random::new(1).vec(300, |it| [(); 25].map(|()| it.u64(..)));
@@ -42,11 +44,12 @@ fn on_a_thor() {
 fn a_product_does_without_aligned_copies_if_memory_is_full() {
     let settings = [("WARPSMITH_DEVICE", "emulator"), ("WARPSMITH_BOARD", "orin")];
     in_own_process_with("", &settings, || {
-        let (gpu, [rows, depth]) = (cust::Gpu::new().unwrap(), [40, 33]);
+        let (gpu, [rows, depth]) = (cust::Gpu::new().unwrap(), [200, 33]);
         let values = Random::new(2).vec(rows * depth, |it| it.i8(-4..5));
         let left = gpu.upload(&Vec::from_iter(values.iter().map(|&it| f16::from(it)))).unwrap();
         let mut product = poisoned(&gpu, rows * rows).unwrap();
-        let free = || cust::memory::mem_get_info().unwrap().0.saturating_sub(1024);
+        // That leaves room for the kernel's statics, but not for a copy.
+        let free = || cust::memory::mem_get_info().unwrap().0.saturating_sub(8192);
         // In pieces, since the host may refuse one allocation that is larger than its own memory.
         let pieces = std::iter::repeat_with(|| free().min(1 << 30)).take_while(|&bytes| bytes > 0);
         // SAFETY: it is never read.

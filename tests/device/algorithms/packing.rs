@@ -78,19 +78,21 @@ macro_rules! check_by_key {
     };
 }
 
+pub fn check_runs(gpu: &cust::Gpu, lengths: impl IntoIterator<Item = usize>) -> cust::gpu::Result {
+    let mut random = Random::new(2);
+    for len in lengths {
+        let (keys, values) = (runs(&mut random, len), random.vec(len, |it| it.i32(..)));
+        let small = Vec::from_iter(keys.iter().map(|&it| it as u8));
+        check_by_key!(gpu, keys, values, Sum);
+        let values = steps(&mut random, len);
+        check_by_key!(gpu, small, values, Compose);
+    }
+    Ok(())
+}
+
 #[test]
 fn each_run_of_keys_gets_its_total() {
-    with_own(|gpu| {
-        let mut random = Random::new(2);
-        for len in LENGTHS.into_iter().chain([long(gpu) / 4]) {
-            let (keys, values) = (runs(&mut random, len), random.vec(len, |it| it.i32(..)));
-            let small = Vec::from_iter(keys.iter().map(|&it| it as u8));
-            check_by_key!(gpu, keys, values, Sum);
-            let values = steps(&mut random, len);
-            check_by_key!(gpu, small, values, Compose);
-        }
-        Ok(())
-    });
+    with_own(|gpu| check_runs(gpu, LENGTHS.into_iter().chain([long(gpu) / 4])));
 }
 
 #[test]

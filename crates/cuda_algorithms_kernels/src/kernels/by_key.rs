@@ -8,10 +8,12 @@ use cuda_std::vector;
 use super::look_back::{THREADS, before_warp, take_tile};
 use crate::Operator;
 
-const MIN_ROUNDS: usize = 8;
+const FEW_ROUNDS: usize = 4;
 const MAX_ROUNDS: usize = 16;
 /// The host launches a block for this many elements, as release 0.50.0's kernel needs.
-pub const TILE: usize = THREADS * MIN_ROUNDS;
+pub const TILE: usize = THREADS * 8;
+/// If it launches one for this many, the blocks take tiles of that size.
+pub const SMALL_TILE: usize = THREADS * FEW_ROUNDS;
 
 /// For a range of elements: how many runs end in it, and the total of the values after the last
 /// end.
@@ -62,19 +64,16 @@ fn scan_runs<T: Plain>(
 }
 
 /// A warp takes 32 neighbours in each round, so that both its loads and its stores are coalesced.
-#[doc(hidden)]
-#[kernel(min_blocks(2))]
-pub fn reduce_by_key<K: Plain + PartialEq, T: Plain, Op: Operator<T>>(
+#[unroll_hints]
+#[inline(always)]
+fn reduce_tile<K: Plain + PartialEq, T: Plain>(
     block: Block<THREADS>,
-    keys: &[K],
-    values: &[T],
-    operator: Op,
-    run_keys: &[Cell<K>],
-    totals: &[Cell<T>],
-    count: &[Cell<usize>],
+    rounds: usize,
+    (keys, values): (&[K], &[T]),
+    operator: impl Operator<T>,
+    (run_keys, totals, count): (&[Cell<K>], &[Cell<T>], &[Cell<usize>]),
     slots: &[AtomicU64],
 ) {
-    let rounds = const { if size_of::<(K, T)>() <= 8 { MAX_ROUNDS } else { MIN_ROUNDS } };
     let (warp, lane, tile) = (block.warp(), block.warp().lane(), THREADS * rounds);
     if block.index() * tile >= keys.len().max(1) {
         return;
@@ -120,5 +119,26 @@ pub fn reduce_by_key<K: Plain + PartialEq, T: Plain, Op: Operator<T>>(
     }
     if (number + 1) * tile >= keys.len() && block.thread() == THREADS - 1 {
         count[0].set(before.ended + of_warp.ended);
+    }
+}
+
+#[doc(hidden)]
+#[kernel(min_blocks(2))]
+pub fn reduce_by_key<K: Plain + PartialEq, T: Plain, Op: Operator<T>>(
+    block: Block<THREADS>,
+    keys: &[K],
+    values: &[T],
+    operator: Op,
+    run_keys: &[Cell<K>],
+    totals: &[Cell<T>],
+    count: &[Cell<usize>],
+    slots: &[AtomicU64],
+) {
+    let (inputs, outputs) = ((keys, values), (run_keys, totals, count));
+    if thread::grid_dim_x() as usize * SMALL_TILE >= keys.len() {
+        reduce_tile(block, FEW_ROUNDS, inputs, operator, outputs, slots);
+    } else {
+        let rounds = const { if size_of::<(K, T)>() <= 8 { MAX_ROUNDS } else { TILE / THREADS } };
+        reduce_tile(block, rounds, inputs, operator, outputs, slots);
     }
 }

@@ -60,7 +60,7 @@ pub use top::top_k;
 #[doc(hidden)]
 pub mod plan {
     pub use super::bisection::{Sides, THREADS as SIVIA_THREADS, Tally, fate};
-    pub use super::by_key::{Run, TILE as BY_KEY_TILE};
+    pub use super::by_key::{Run, SMALL_TILE as BY_KEY_SMALL_TILE, TILE as BY_KEY_TILE};
     pub use super::histograms::THREADS as HISTOGRAM_THREADS;
     pub use super::lanes::Lanes;
     pub use super::look_back::{THREADS as SCAN_THREADS, slots};
