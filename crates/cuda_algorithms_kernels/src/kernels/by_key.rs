@@ -71,7 +71,8 @@ fn reduce_tile<K: Plain + PartialEq, T: Plain>(
     rounds: usize,
     (keys, values): (&[K], &[T]),
     operator: impl Operator<T>,
-    (run_keys, totals, count): (&[Cell<K>], &[Cell<T>], &[Cell<usize>]),
+    (run_keys, totals): (&[Cell<K>], &[Cell<T>]),
+    count: &[Cell<usize>],
     slots: &[AtomicU64],
 ) {
     let (warp, lane, tile) = (block.warp(), block.warp().lane(), THREADS * rounds);
@@ -134,11 +135,11 @@ pub fn reduce_by_key<K: Plain + PartialEq, T: Plain, Op: Operator<T>>(
     count: &[Cell<usize>],
     slots: &[AtomicU64],
 ) {
-    let (inputs, outputs) = ((keys, values), (run_keys, totals, count));
+    let (inputs, outputs) = ((keys, values), (run_keys, totals));
     if thread::grid_dim_x() as usize * SMALL_TILE >= keys.len() {
-        reduce_tile(block, FEW_ROUNDS, inputs, operator, outputs, slots);
+        reduce_tile(block, FEW_ROUNDS, inputs, operator, outputs, count, slots);
     } else {
         let rounds = const { if size_of::<(K, T)>() <= 8 { MAX_ROUNDS } else { TILE / THREADS } };
-        reduce_tile(block, rounds, inputs, operator, outputs, slots);
+        reduce_tile(block, rounds, inputs, operator, outputs, count, slots);
     }
 }
