@@ -66,6 +66,16 @@ fn a_crate_that_never_names_cuda_std() {
     check("no_cuda_std", &Scratch::new("pub fn answer() -> u32 { 42 }"));
 }
 
+/// The error is so long that cargo ends while it is still being parsed.
+#[test]
+fn cargos_summary_follows_the_errors() {
+    let source = format!("compile_error!(\"{}\");\n", "long ".repeat(200_000));
+    let kernels = Scratch::new(&(source + &kernel_writing("1")));
+    let text = kernels.refusal(&mut kernels.command());
+    let last_line = text.lines().last().unwrap();
+    assert_eq!(last_line, "error: could not compile `kernels` (lib) due to 1 previous error");
+}
+
 #[test]
 fn a_dependency_that_uses_std() {
     let kernels = Scratch::new(&kernel_writing("logger::level()"));

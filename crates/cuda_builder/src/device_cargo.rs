@@ -1,13 +1,13 @@
 //! Runs cargo on the kernel crate, for the device.
 
 use std::fs;
-use std::io::{BufReader, ErrorKind};
+use std::io::{self, BufReader, ErrorKind};
 #[cfg(unix)]
 use std::os::unix::fs::symlink;
 #[cfg(windows)]
 use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command};
 
 use cargo_metadata::{Artifact, CompilerMessage, CrateType, Message, MetadataCommand, PackageId};
 use rustc_codegen_nvvm::PtxVersion;
@@ -160,12 +160,11 @@ impl DeviceCargo<'_> {
     }
 
     /// Shows rustc's diagnostics as they come, and returns what was built.
-    fn run(&self, cargo: &mut Command) -> Result<Vec<Artifact>> {
-        let mut child =
-            cargo.stdout(Stdio::piped()).spawn().map_err(cannot("run", cargo.get_program()))?;
-        let stdout = BufReader::new(child.stdout.take().expect("stdout is piped"));
+    fn run(&self, cargo: Command) -> Result<Vec<Artifact>> {
+        let program = cargo.get_program().to_owned();
+        let (mut child, output) = spawn_into_pipe(cargo).map_err(cannot("run", &program))?;
         let (mut built, mut reporter) = (Vec::new(), Reporter::default());
-        for message in Message::parse_stream(stdout).map_while(Result::ok) {
+        for message in Message::parse_stream(BufReader::new(output)).map_while(Result::ok) {
             match message {
                 Message::CompilerMessage(CompilerMessage {
                     package_id, target, message, ..
@@ -173,6 +172,7 @@ impl DeviceCargo<'_> {
                     reporter.show(&message, &target.name, package_id == self.kernels.id);
                 }
                 Message::CompilerArtifact(artifact) => built.push(artifact),
+                Message::TextLine(line) => eprintln!("{line}"),
                 _ => {}
             }
         }
@@ -183,7 +183,9 @@ impl DeviceCargo<'_> {
     pub fn clippy(&self) -> Result<()> {
         // A crate's own `#![no_std]` repeats the injected one.
         let lints = ["--", "--deny=warnings", "--allow=clippy::duplicated_attributes"];
-        self.run(self.command("clippy").args(lints)).map(drop)
+        let mut cargo = self.command("clippy");
+        cargo.args(lints);
+        self.run(cargo).map(drop)
     }
 
     pub fn build_bitcode(&self) -> Result<Bitcode> {
@@ -194,7 +196,7 @@ impl DeviceCargo<'_> {
             "RUSTC_WORKSPACE_WRAPPER",
             workspace_marker(&self.kernels.workspace_root, self.target_dir)?,
         );
-        for built in self.run(&mut cargo)? {
+        for built in self.run(cargo)? {
             if built.package_id == self.kernels.id
                 && built.target.crate_types == [CrateType::StaticLib]
             {
@@ -217,6 +219,12 @@ impl DeviceCargo<'_> {
         library_dirs.dedup();
         Ok(Bitcode { archive, inputs, library_dirs })
     }
+}
+
+/// Stdout and stderr share one pipe, or cargo's own messages could overtake rustc's.
+fn spawn_into_pipe(mut cargo: Command) -> io::Result<(Child, io::PipeReader)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((cargo.stdout(writer.try_clone()?).stderr(writer).spawn()?, reader))
 }
 
 /// A rustc wrapper that does nothing, under a name that only this workspace has.
