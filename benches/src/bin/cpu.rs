@@ -58,6 +58,11 @@ fn grid_stride_add(a: &[f32], b: &[f32], sum: OutStrided<f32>) {
     sum.for_each(|(i, sum)| *sum = a[i] + b[i]);
 }
 
+#[kernel]
+fn grid_stride_copy(grid: Grid, a: &[f32], copy: &[Cell<f32>]) {
+    grid.indices(a.len()).for_each(|i| copy[i].set(a[i]));
+}
+
 struct Bench {
     cpu: Gpu,
     rows: Vec<serde_json::Value>,
@@ -176,6 +181,11 @@ fn beside_rayon(bench: &mut Bench) -> Result<()> {
                 },
             );
         },
+    )?;
+    bench.beside_rayon(
+        ("grid_stride_copy", LEN),
+        |gpu, out| gpu.launch(grid_stride_copy(&x, out)),
+        |out| each(out, move |i, _| a[i]),
     )?;
     bench.beside_rayon(
         ("grid_stride_add", LEN),

@@ -97,6 +97,7 @@ pub fn special_register(name: &str) -> u32 {
     )
 }
 
+#[cold]
 fn pause() {
     // SAFETY: it is no shuffle.
     try_with(|context, device| unsafe { context.wait(device, Request::Pause) });

@@ -79,8 +79,9 @@ impl GridRequirements {
                 .max(self.threads.div_ceil(height * width))
                 .max(self.accepts_any_size.into()),
             // A CPU runs one thread after another, which suits the cache only if each has few elements.
+            // An odd number of blocks keeps those elements out of each other's cache sets.
             _ if self.accepts_any_size && kernel.prefers_short_threads => {
-                self.longest.div_ceil(2 * height * width).clamp(kernel.resident_blocks, 1 << 24)
+                self.longest.div_ceil(4 * height * width).clamp(kernel.resident_blocks, 1 << 24) | 1
             }
             _ if self.accepts_any_size => kernel.resident_blocks,
             _ => {
