@@ -30,6 +30,38 @@ fn a_spin_lock_gets_a_warning_at_its_line_before_sm_70() {
 }
 
 #[test]
+fn a_loop_on_compare_and_swap_gets_the_warning_only_if_it_can_wait() {
+    let swap = "word.compare_exchange(old, new, Acquire, Relaxed)";
+    let retry = format!("match {swap} {{ Ok(_) => break, Err(found) => old = found }}");
+    let reload = "old = word.load(Relaxed);";
+    let loops = [
+        (false, format!("loop {{ let new = old * 3; {retry} }}")),
+        (false, format!("while old < new {{ {retry} }}")),
+        (false, format!("loop {{ {reload} if old >= new || {swap}.is_ok() {{ break }} }}")),
+        (false, "_ = word.fetch_update(Acquire, Relaxed, |it| it.checked_sub(new));".into()),
+        (true, format!("while {swap}.is_err() {{}}")),
+        (true, format!("loop {{ {reload} if old < new && {swap}.is_ok() {{ break }} }}")),
+        (true, format!("loop {{ {reload} if {swap}.is_ok() && old < new {{ break }} }}")),
+    ];
+    let mut source =
+        "#![allow(unused)] use core::sync::atomic::{AtomicU32, Ordering::*};\n".to_owned();
+    for (n, (_, code)) in loops.iter().enumerate() {
+        source += &format!(
+            "#[cuda_std::kernel] pub unsafe fn loop_{n}(word: &AtomicU32, done: &AtomicU32, new: u32) \
+             {{ let mut old = word.load(Relaxed); {code} done.store(1, Release) }}\n"
+        );
+    }
+    let printed = Scratch::new(&source).build_ptx(&["--arch", "sm_62"]);
+    for (n, (can_wait, code)) in loops.iter().enumerate() {
+        assert_eq!(
+            printed.contains(&format!("in kernel `loop_{n}`")),
+            *can_wait,
+            "{code}\n{printed}"
+        );
+    }
+}
+
+#[test]
 fn a_spin_lock_ends_unless_the_module_runs_in_lockstep() {
     let ptx = || {
         let kernels = Scratch::new(SPIN_LOCK);

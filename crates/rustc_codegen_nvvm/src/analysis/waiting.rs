@@ -97,7 +97,7 @@ impl Functions {
             Stage::Source,
             |branch, controlled| {
                 let is_in_loop = |block: &Block| flow.reachable(*block, None).contains(&branch);
-                if controlled.contains(&branch) && !only_retries(branch) {
+                if repeats_alone(branch, controlled, flow) {
                     let in_order = flow.order.iter().copied().filter(|it| controlled.contains(it));
                     let blocks: Vec<Block> = in_order.filter(is_in_loop).collect();
                     let poll = blocks.iter().flat_map(|block| block.instructions()).find(observes);
@@ -119,14 +119,31 @@ fn may_call(call: Value, callee: Value) -> bool {
         || (call.is_indirect_call() && callee.value_type() == call.call_type())
 }
 
-/// Whether the branch repeats a compare-and-swap that failed, expecting what it found. Left alone,
-/// that succeeds.
-fn only_retries(branch: Block) -> bool {
+/// Whether `branch` can run again, by way of the blocks that it controls, while no other thread writes.
+/// In a lock-free loop it cannot, since each retry then succeeds.
+fn repeats_alone(branch: Block, controlled: &HashSet<Block>, flow: &LiveFlow) -> bool {
+    let (mut seen, mut stack) = (HashSet::new(), vec![branch]);
+    while let Some(block) = stack.pop() {
+        let on_success = is_retry(block, controlled).then(|| block.successors()[0]);
+        let next =
+            flow.successors(block).iter().filter(|&&it| on_success.is_none_or(|to| to == it));
+        stack.extend(next.filter(|&&it| controlled.contains(&it) && seen.insert(it)));
+    }
+    seen.contains(&branch)
+}
+
+/// Whether `branch` tests a compare-and-swap that expects what this loop has last found there.
+fn is_retry(branch: Block, in_loop: &HashSet<Block>) -> bool {
     let uncast = |it: Value| if it.is(Opcode::LLVMBitCast) { it.operand(0) } else { it };
     let swap_of = |part: Value| part.is(Opcode::LLVMExtractValue).then(|| part.operand(0));
     let swap = swap_of(branch.terminator().operand(0));
     swap.filter(|swap| swap.is(Opcode::LLVMAtomicCmpXchg)).is_some_and(|swap| {
         let expected = uncast(swap.operand(1));
+        if expected.is(Opcode::LLVMLoad) {
+            return expected.is_atomic()
+                && expected.operand(0) == swap.operand(0)
+                && in_loop.contains(&expected.block());
+        }
         expected.is(Opcode::LLVMPHI)
             && expected.operands().len() == 2
             && expected.operands().into_iter().any(|it| swap_of(uncast(it)) == Some(swap))
