@@ -1,7 +1,7 @@
 //! A warp's part of a matrix multiply-accumulate (`mma` or `wgmma`) on the tensor cores.
 //!
 //! Each accumulator is rounded once. The ISA leaves the rounding unspecified, and a GPU's last bits
-//! differ.
+//! differ. For `f64` it specifies fused multiply-adds, but not their order.
 
 use std::sync::LazyLock;
 
@@ -39,6 +39,10 @@ impl Executor<'_, '_> {
             return Err(self.fault_here(Code::IllegalInstruction, message));
         }
         let (registers, [a, b]) = (self.registers, &mma.multiplicands);
+        if let [(Multiplicand::Registers(a), Type::F64), (Multiplicand::Registers(b), _)] = [a, b] {
+            self.multiply_doubles(mma, a, b);
+            return Ok(());
+        }
         let first_row = self.warp.index as usize % 4 * 16;
         let mut chunks = Vec::new();
         let a_rows = self.read_multiplicand(a, first_row, 16, &mut chunks)?;
@@ -68,6 +72,26 @@ impl Executor<'_, '_> {
             .zip(&accumulators)
             .for_each(|(&target, accumulators)| registers.blend(target, Mask::MAX, accumulators));
         Ok(())
+    }
+
+    /// Each register holds 8 rows of A or columns of B, for 4 values of k. A's go through the rows first.
+    fn multiply_doubles(&self, mma: &Mma, a: &[Operand], b: &[Operand]) {
+        let (registers, bands) = (self.registers, a.len() / b.len());
+        let value = |operand, lane| f64::from_bits(registers.get(operand, lane));
+        let accumulators_of = |(index, &addend): (usize, &Operand)| -> [u64; LANES] {
+            std::array::from_fn(|lane| {
+                let (row, col) = (lane / 4, lane % 4 * 2 + index % 2);
+                let add_term = |sum, k: usize| {
+                    let left = value(a[k / 4 * bands + index / 2], 4 * row + k % 4);
+                    left.mul_add(value(b[k / 4], 4 * col + k % 4), sum)
+                };
+                (0..4 * b.len()).fold(value(addend, lane), add_term).to_bits()
+            })
+        };
+        let accumulators = Vec::from_iter(mma.addends.iter().enumerate().map(accumulators_of));
+        for (&target, accumulators) in mma.accumulators.iter().zip(&accumulators) {
+            registers.blend(target, Mask::MAX, accumulators);
+        }
     }
 
     /// The values of `count` lines. In shared memory, which has all warps' lines, they start at

@@ -1,4 +1,4 @@
-//! `mma` and `wgmma`, with 32-bit accumulators, and a warpgroup's other instructions.
+//! `mma` and `wgmma`, with accumulators of 32 or 64 bits, and a warpgroup's other instructions.
 
 use super::builder::Builder;
 use crate::ir::{Mma, Multiplicand, Op, Operand, Warpgroup};
@@ -47,6 +47,9 @@ impl Builder<'_, '_> {
 
 pub fn mma(b: &mut Builder) -> Result<()> {
     b.sync_warp()?;
+    if b.peek_type() == Some(F64) {
+        return mma_of_doubles(b);
+    }
     let (sum, [a_type, b_type]) = b.mma_types()?;
     // A register of operand B covers 16 bytes of k.
     let shapes = [1, 2].map(|registers| format!("m16n8k{}", 16 * registers / a_type.size()));
@@ -69,6 +72,34 @@ pub fn mma(b: &mut Builder) -> Result<()> {
         accumulates: b.constant(u32::MAX.into(), B32),
         addends: b.vector_sources(3, 4)?,
         accumulators: b.vector_targets(4)?,
+    };
+    b.emit(Op::Mma(Box::new(mma)));
+    Ok(())
+}
+
+fn mma_of_doubles(b: &mut Builder) -> Result<()> {
+    let shapes =
+        [("m8n8k4", [8, 4]), ("m16n8k4", [16, 4]), ("m16n8k8", [16, 8]), ("m16n8k16", [16, 16])];
+    let [m, k] = b.need_one_of(&shapes)?;
+    b.require(if m == 8 { 80 } else { 90 })?;
+    for modifier in ["row", "col", "f64", "f64", "f64", "f64"] {
+        b.need_one_of(&[(modifier, ())])?;
+    }
+    b.take("rn");
+    let mut sources = |index, count| -> Result<Vec<Operand>> {
+        let list = b.operand(index)?;
+        b.elements(list, count)?.iter().map(|it| b.value(it, F64)).collect()
+    };
+    let multiplicands = [sources(1, m * k / 32)?, sources(2, k / 4)?];
+    let (addends, targets) = (sources(3, m / 4)?, b.operand(0)?);
+    let targets = b.elements(targets, m / 4)?;
+    let mma = Mma {
+        multiplicands: multiplicands.map(|it| (Multiplicand::Registers(it), F64)),
+        is_negated: false,
+        saturates: false,
+        accumulates: b.constant(u32::MAX.into(), B32),
+        addends,
+        accumulators: targets.iter().map(|it| b.register(it, F64)).collect::<Result<_>>()?,
     };
     b.emit(Op::Mma(Box::new(mma)));
     Ok(())

@@ -51,3 +51,52 @@ fn integers_wrap_or_saturate() {
         }
     }
 }
+
+#[test]
+fn floats_of_64_bits() {
+    let Some(_context) = context() else { return };
+    let mut random = fastrand::Rng::with_seed(64);
+    for [m, k] in [[8, 4], [16, 4], [16, 8], [16, 16]] {
+        // Sums of these are exact in any order, and need more bits than an `f32` has.
+        let [a, b, c] = [m * k, k * 8, m * 8]
+            .map(|len| Vec::from_iter((0..len).map(|_| f64::from(random.i32(-1 << 20..1 << 20)))));
+        // The ISA's layouts, by the register, the lane's group and its place in the group.
+        let fragment = |count: usize, element: &dyn Fn(usize, usize, usize) -> f64| {
+            Vec::from_iter((0..32 * count).map(|at| element(at / 32, at % 32 / 4, at % 4)))
+        };
+        let in_a = |i, group, place| a[(group + i * 8 % m) * k + place + i * 8 / m * 4];
+        let in_c = |i: usize, group: usize, place: usize| [group + i / 2 * 8, 2 * place + i % 2];
+        let input = [
+            fragment(m / 4, &|i, group, place| {
+                let [row, col] = in_c(i, group, place);
+                c[row * 8 + col]
+            }),
+            fragment(m * k / 32, &in_a),
+            fragment(k / 4, &|i, group, place| b[(place + 4 * i) * 8 + group]),
+        ];
+        let expected = fragment(m / 4, &|i, group, place| {
+            let [row, col] = in_c(i, group, place);
+            c[row * 8 + col]
+                + (0..k).map(|k_index| a[row * k + k_index] * b[k_index * 8 + col]).sum::<f64>()
+        });
+
+        let counts = input.each_ref().map(|it| it.len() / 32);
+        let mut body = ".reg .b64 %at; mad.wide.u32 %at, %t, 8, %in;".to_owned();
+        for (name, count) in ["c", "a", "b"].into_iter().zip(counts) {
+            body += &format!(".reg .f64 %{name}<{count}>;");
+            body.extend(
+                (0..count)
+                    .map(|i| format!("ld.global.f64 %{name}{i}, [%at]; add.u64 %at, %at, 256;")),
+            );
+        }
+        let (c, a, b) = (vector("c", counts[0]), vector("a", counts[1]), vector("b", counts[2]));
+        body += &format!("mma.sync.aligned.m{m}n8k{k}.row.col.f64.f64.f64.f64 {c}, {a}, {b}, {c};");
+        body += "mad.wide.u32 %at, %t, 8, %results;";
+        body.extend((0..counts[0]).map(|i| format!("st.global.f64 [%at+{}], %c{i};", 256 * i)));
+        let input = Vec::from_iter(input.concat().into_iter().flat_map(f64::to_le_bytes));
+        let words = run(shape(1, 32), "", &body, &input, 2 * expected.len());
+        let found =
+            words.chunks(2).map(|it| f64::from_bits(u64::from(it[1]) << 32 | u64::from(it[0])));
+        assert_eq!(Vec::from_iter(found), expected, "m{m}n8k{k}");
+    }
+}
