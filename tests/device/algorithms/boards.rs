@@ -13,6 +13,7 @@ fn on_board(board: &str) {
         || {
             with_own(|gpu| {
                 gemm::check_batches::<f16>(gpu).and(gemm::check_batches::<f32>(gpu))?;
+                gemm::check_batches::<f64>(gpu)?;
                 gemm::check_vector::<bf16>(gpu, [3, 70_000, 0], false, 0.5)?;
                 fft::check_lengths(gpu, [1000, 4096, 5000, 8192, 2039, 4093])?;
                 // With few multiprocessors these take the large tiles.

@@ -3,12 +3,16 @@
 //! Four warps compute a tile, and each thread accumulates `DOWN` by `ACROSS` sub-tiles of 4 by 4.
 //! While they multiply one k-tile from shared memory, the next is prefetched into registers.
 //!
+//! On sm_90a the same threads multiply `f64` with `mma`, which has twice the rate there.
+//!
 //! The kernel is `unsafe` because its inner loop has no instruction to spare for a check. To need none,
 //! it takes the last two k-tiles first, and lines past an edge repeat earlier ones.
 
+use core::mem::transmute_copy;
+
 use cuda_std::prelude::*;
 use cuda_std::ptr::Align16;
-use cuda_std::shared_array;
+use cuda_std::{gpu_only, shared_array};
 
 use super::{Element, Scale};
 
@@ -16,9 +20,12 @@ pub const THREADS: usize = 128;
 pub const DEPTH: usize = 8;
 const MAX_LINES: usize = 128;
 const MAX_CHUNKS: usize = MAX_LINES * DEPTH / 4 / THREADS;
+const SLAB: usize = DEPTH * slab_pitch::<f32>();
+
 /// The padding avoids bank conflicts when a K-major operand is stored.
-const PITCH: usize = MAX_LINES + 4;
-const SLAB: usize = DEPTH * PITCH;
+const fn slab_pitch<S>() -> usize {
+    MAX_LINES + 16 / size_of::<S>()
+}
 
 /// The value of `LAYOUTS` that reads the layouts at run time. Otherwise its two bits say which
 /// operands are K-major.
@@ -165,8 +172,8 @@ impl<T: Element> Mover<T> {
             // SAFETY: the caller's promise.
             chunks[chunk] = unsafe {
                 match (is_aligned, size_of::<T>()) {
-                    (true, 2) => core::mem::transmute_copy(&from.cast::<u64>().read()),
-                    (true, _) => core::mem::transmute_copy(&from.cast::<Align16<[T; 4]>>().read()),
+                    (true, 2) => transmute_copy(&from.cast::<u64>().read()),
+                    (true, _) => transmute_copy(&from.cast::<Align16<[T; 4]>>().read()),
                     _ => from.cast::<[T; 4]>().read(),
                 }
             };
@@ -185,9 +192,10 @@ impl<T: Element> Mover<T> {
             let values = [a.widen(), b.widen(), c.widen(), d.widen()];
             // SAFETY: each element of the k-tile belongs to one thread.
             unsafe {
-                let to = slab.add(depth * PITCH + line);
+                let to = slab.add(depth * slab_pitch::<T::Sum>() + line);
                 if self.by_depth {
-                    (0..4).for_each(|next| to.add(next * PITCH).write(values[next]));
+                    (0..4)
+                        .for_each(|next| to.add(next * slab_pitch::<T::Sum>()).write(values[next]));
                 } else {
                     to.cast::<Align16<[T::Sum; 4]>>().write(Align16(values));
                 }
@@ -210,6 +218,36 @@ unsafe fn lines_at<S: Plain + Default, const N: usize>(
         lines[patch] = unsafe { first.add(patch * apart).cast::<Align16<[S; 4]>>().read().0 };
     }
     lines
+}
+
+/// Adds a warp's product of 4 terms, in 16 by 8 pieces whose rows and columns are interleaved so that a
+/// thread's are neighbours. `S` must be `f64`.
+#[gpu_only]
+#[unroll_hints]
+#[inline(always)]
+unsafe fn mma<S: Plain, const DOWN: usize, const ACROSS: usize>(
+    sums: &mut [[[[S; 4]; ACROSS]; 4]; DOWN],
+    left: [[S; 4]; DOWN],
+    right: [S; 4],
+) {
+    #[unroll]
+    for index in 0..8 * DOWN {
+        let (patch, y, x) = (index / 8, index / 4 % 2 * 2, index % 4);
+        let (sums, left) = (&mut sums[patch], left[patch]);
+        let c = [sums[y][0][x], sums[y][1][x], sums[y + 1][0][x], sums[y + 1][1][x]];
+        // SAFETY: the caller's promise, and the whole warp is here.
+        [sums[y][0][x], sums[y][1][x], sums[y + 1][0][x], sums[y + 1][1][x]] = unsafe {
+            let [a0, a1, b]: [f64; 3] = transmute_copy(&[left[y], left[y + 1], right[x]]);
+            let mut c: [f64; 4] = transmute_copy(&c);
+            asm!(
+                "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{6}}}, {{{0}, {1}, {2}, {3}}};",
+                inout(reg64) c[0], inout(reg64) c[1], inout(reg64) c[2], inout(reg64) c[3],
+                in(reg64) a0, in(reg64) a1, in(reg64) b,
+                options(nomem, nostack),
+            );
+            transmute_copy(&c)
+        };
+    }
 }
 
 #[kernel(typed, min_blocks(if DOWN * ACROSS * size_of::<T::Sum>() <= 8 { 4 } else { 2 }))]
@@ -238,17 +276,29 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
         thread / 64 * (height / 2) + thread % 32 / 4 * 4,
         thread / 32 % 2 * (width / 2) + thread % 4 * 4,
     );
+    let uses_mma =
+        const { cfg!(target_feature = "compute_90a") && size_of::<T>() == 8 && ACROSS == 2 };
+    let steps = if uses_mma { DEPTH / 4 } else { DEPTH };
     let slabs = shared_array![Align16<[T::Sum; 4 * SLAB]>; 1].cast::<T::Sum>();
     let mut sums = [[[[T::Sum::default(); 4]; ACROSS]; 4]; DOWN];
 
     // SAFETY: the host has checked the shapes. The k-tiles are double-buffered, and a barrier lies
     // between filling a buffer and reading it, and between reading it and filling it again.
     unsafe {
-        let lines = |pair: usize, depth: usize| {
-            let slab = slabs.add(pair + depth * PITCH);
+        let lines = |pair: usize, step: usize| {
+            // Any order of k will do, and this one has no bank conflicts.
+            let (depth, right, apart) = match uses_mma {
+                true => (
+                    2 * step + thread % 2 + thread % 4 / 2 * 4,
+                    thread / 32 % 2 * 32 + thread % 32 / 4 * 4,
+                    0,
+                ),
+                false => (step, col, 16),
+            };
+            let slab = slabs.add(pair + depth * slab_pitch::<T::Sum>());
             (
                 lines_at::<_, DOWN>(slab.add(row), 32),
-                lines_at::<_, ACROSS>(slab.add(SLAB + col), 16),
+                lines_at::<_, ACROSS>(slab.add(SLAB + right), apart),
             )
         };
         let (mut chunks, mut pair) = (([[T::ZERO; 4]; MAX_CHUNKS], [[T::ZERO; 4]; MAX_CHUNKS]), 0);
@@ -271,9 +321,9 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
             #[inline(always)]
             |fetches: Option<bool>| {
                 #[unroll]
-                for depth in 1..DEPTH + 1 {
+                for step in 1..steps + 1 {
                     let (left, right) = next;
-                    if depth == DEPTH {
+                    if step == steps {
                         pair ^= 2 * SLAB;
                         movers.0.stash(chunks.0, slabs.add(pair));
                         movers.1.stash(chunks.1, slabs.add(pair + SLAB));
@@ -284,7 +334,11 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
                         }
                         block.sync();
                     }
-                    next = lines(pair, depth % DEPTH);
+                    next = lines(pair, step % steps);
+                    if uses_mma {
+                        mma(&mut sums, left, right[0]);
+                        continue;
+                    }
                     #[unroll]
                     for index in 0..16 * DOWN * ACROSS {
                         // In serpentine order, so that each product reuses an operand of the one
@@ -324,7 +378,9 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
             for patch in 0..ACROSS {
                 // Scaled first: a wide store of the sums themselves would fix their registers' banks.
                 let scaled = sums[y / 4][y % 4][patch].map(|sum| scale.alpha * sum);
-                let at = lane / 4 * pitch + 16 * patch + lane % 4 * 4;
+                let col =
+                    if uses_mma { 4 * patch + lane % 4 * 8 } else { 16 * patch + lane % 4 * 4 };
+                let at = lane / 4 * pitch + col;
                 staged.add(at).cast::<Align16<[T::Sum; 4]>>().write(Align16(scaled));
             }
             block.warp().sync();
@@ -343,8 +399,10 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
     }
 }
 
+cuda_std::instances!(multiply<f64, 2, 2, ANY>);
+#[cfg(any(not(target_os = "cuda"), feature = "precompiled-gemm"))]
 cuda_std::instances!(
     multiply<f32, 2, 4, 0>, multiply<f32, 2, 4, 1>, multiply<f32, 2, 4, 2>, multiply<f32, 2, 4, 3>,
-    multiply<f32, 2, 2, ANY>, multiply<f32, 2, 1, ANY>, multiply<f32, 1, 2, ANY>, multiply<f64, 2, 2, ANY>,
+    multiply<f32, 2, 2, ANY>, multiply<f32, 2, 1, ANY>, multiply<f32, 1, 2, ANY>,
     multiply<f16, 1, 2, ANY>, multiply<bf16, 1, 2, ANY>,
 );

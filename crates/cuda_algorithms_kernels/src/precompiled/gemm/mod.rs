@@ -6,7 +6,11 @@
 //! With split-K, each product's terms are split into parts that have blocks of their own, and
 //! `add_parts` adds their sums.
 
-#[cfg(any(not(target_os = "cuda"), feature = "precompiled-gemm"))]
+#[cfg(any(
+    not(target_os = "cuda"),
+    feature = "precompiled-gemm",
+    all(feature = "precompiled-tensor-cores", target_feature = "compute_90a")
+))]
 pub mod cores;
 #[cfg(any(not(target_os = "cuda"), feature = "precompiled-tensor-cores"))]
 pub mod tensor_cores;
