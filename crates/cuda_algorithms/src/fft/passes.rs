@@ -27,63 +27,70 @@ pub fn run(
 ) -> Result {
     let (lengths, mut done, mut is_in_spare) = (axis.pass_lengths(), 1, false);
     for (index, &len) in lengths.iter().enumerate() {
-        let pass = (axis.pass(len, done), axis.threads);
+        let run = |input: Slice<Complex>, output: SliceMut<Complex>| {
+            let pass = (axis.pass(len, done), form::COMPLEX);
+            run_pass(gpu, pass, axis.threads, cast(input), cast(output))
+        };
         let (left, reads_input) = (lengths.len() - index - 1, index == 0 && !axis.is_in_place);
         let writes_spare = left > 0 && if reads_input { left % 2 == 0 } else { !is_in_spare };
         match (reads_input, is_in_spare, writes_spare) {
-            (true, _, true) => run_pass(gpu, pass, input, spare.reborrow()),
-            (true, _, false) => run_pass(gpu, pass, input, output.reborrow()),
-            (_, true, _) => run_pass(gpu, pass, spare.reborrow().into(), output.reborrow()),
-            (_, _, true) => run_pass(gpu, pass, output.reborrow().into(), spare.reborrow()),
-            _ => run_pass(gpu, pass, input.slice(..0), output.reborrow()),
+            (true, _, true) => run(input, spare.reborrow()),
+            (true, _, false) => run(input, output.reborrow()),
+            (_, true, _) => run(spare.reborrow().into(), output.reborrow()),
+            (_, _, true) => run(output.reborrow().into(), spare.reborrow()),
+            _ => run(input.slice(..0), output.reborrow()),
         }?;
         (done, is_in_spare) = (done * len, writes_spare);
     }
     Ok(())
 }
 
-fn run_pass(
+/// Panics unless the slices hold what `pass` reads and writes. Only complex points can stay in place.
+fn check_lens((pass, form): (Pass, u32), input: usize, output: usize) {
+    let [signal, spectrum] = match form {
+        form::COMPLEX => [2 * pass.len; 2],
+        form::EVEN => [2 * pass.len, 2 * (pass.len + 1)],
+        _ => [pass.len, 2 * (pass.len / 2 + 1)],
+    };
+    let [from, to] = if pass.sign > 0.0 { [signal, spectrum] } else { [spectrum, signal] }
+        .map(|it| it * pass.columns);
+    assert!(output >= to && (input >= from || input == 0 && form == form::COMPLEX));
+}
+
+/// Runs `pass` in registers if its length allows that.
+pub fn run_pass(
     gpu: &Gpu,
-    (pass, threads): (Pass, usize),
-    input: Slice<Complex>,
-    output: SliceMut<Complex>,
+    (pass, form): (Pass, u32),
+    threads: usize,
+    input: Slice<f32>,
+    output: SliceMut<f32>,
 ) -> Result {
-    let needed = pass.columns * pass.len;
-    assert!(output.len() >= needed && (input.is_empty() || input.len() >= needed));
+    check_lens((pass, form), input.len(), output.len());
     macro_rules! in_registers {
-        ($first:literal, $second:literal) => {{
-            let threads = pass.columns.div_ceil(registers::THREADS / $second) * registers::THREADS;
-            if pass.stride == 1 {
-                launch(
-                    gpu,
-                    transform_in_registers::<$first, $second, true>(pass, input, output)
-                        .threads(threads),
-                )
-            } else {
-                launch(
-                    gpu,
-                    transform_in_registers::<$first, $second, false>(pass, input, output)
-                        .threads(threads),
-                )
+        ($first:literal, $second:literal) => {
+            match (form, pass.stride) {
+                (form::EVEN, _) => in_registers!($first, $second, true, true),
+                (_, 1) => in_registers!($first, $second, true, false),
+                _ => in_registers!($first, $second, false, false),
             }
+        };
+        ($first:literal, $second:literal, $($flag:literal),*) => {{
+            let call = transform_in_registers::<$first, $second, $($flag),*>(pass, cast(input), cast(output));
+            launch(gpu, call.blocks(pass.columns.div_ceil(registers::THREADS / $second)))
         }};
     }
     // SAFETY: the pass covers points that both slices have, and only a last one is in place.
     unsafe {
-        match pass.len {
+        match if form == form::ODD { 0 } else { pass.len } {
             64 => in_registers!(8, 8),
             128 => in_registers!(16, 8),
             256 => in_registers!(16, 16),
             512 => in_registers!(32, 16),
             1024 => in_registers!(32, 32),
-            len => run_mixed(
-                gpu,
-                (pass, form::COMPLEX),
-                (len, threads),
-                [input.slice(..0); 2],
-                cast(input),
-                cast(output),
-            ),
+            _ => {
+                let none = [cast(input.slice(..0)); 2];
+                run_mixed(gpu, (pass, form), (pass.len, threads), none, input, output)
+            }
         }
     }
 }
@@ -98,14 +105,8 @@ pub fn run_mixed(
     input: Slice<f32>,
     output: SliceMut<f32>,
 ) -> Result {
-    let [signal, spectrum] = match form {
-        form::COMPLEX => [2 * pass.len; 2],
-        form::EVEN => [2 * pass.len, 2 * (pass.len + 1)],
-        _ => [pass.len, 2 * (pass.len / 2 + 1)],
-    };
-    let [from, to] = if pass.sign > 0.0 { [signal, spectrum] } else { [spectrum, signal] }
-        .map(|it| it * pass.columns);
-    assert!(output.len() >= to && (input.is_empty() || input.len() >= from) && len >= pass.len);
+    check_lens((pass, form), input.len(), output.len());
+    assert!(len >= pass.len);
     let (large, wanted) = (
         Radices::of(len, threads).expect("the plan has checked"),
         if pass.stride == 1 { 1 } else { 8 },

@@ -46,19 +46,17 @@ impl Transform {
     ) -> Result {
         let (axis, form, needed) =
             (self.0[0], if has_pairs { form::EVEN } else { form::ODD }, self.scratch_points());
-        with_scratch(gpu, &[padded_size::<Complex>(needed)], |mut scratch| {
-            if !axis.is_smooth() {
-                return chirp::run_short(gpu, (axis, form), input, output, scratch.take(needed));
-            }
-            let none = [Slice::from(scratch.take(0)); 2];
-            passes::run_mixed(
+        if axis.is_smooth() {
+            return passes::run_pass(
                 gpu,
                 (axis.pass(axis.len, 1), form),
-                (axis.len, axis.threads),
-                none,
+                axis.threads,
                 input,
                 output,
-            )
+            );
+        }
+        with_scratch(gpu, &[padded_size::<Complex>(needed)], |mut scratch| {
+            chirp::run_short(gpu, (axis, form), input, output, scratch.take(needed))
         })
     }
 }

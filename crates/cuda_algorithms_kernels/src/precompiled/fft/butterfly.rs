@@ -88,7 +88,7 @@ impl Mul for Complex {
 }
 
 /// `exp(-2πi k / N)` for each `k`, by its Taylor series.
-const fn roots<const N: usize>() -> [Complex; N] {
+pub const fn roots<const N: usize>() -> [Complex; N] {
     let (mut all, mut k) = ([Complex::ZERO; N], 0);
     while k < N {
         let angle = -core::f64::consts::TAU * k as f64 / N as f64;

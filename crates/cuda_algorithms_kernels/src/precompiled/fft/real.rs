@@ -2,11 +2,12 @@
 //!
 //! A real signal of even length is transformed as a complex one of half that length. Any other
 //! becomes a complex signal of the same length. A spectrum has `len / 2 + 1` points.
-//! The mixed-radix kernel takes these steps itself, so the kernels here are for long signals.
+//! A kernel that does a whole transform takes these steps itself, so the kernels here are for long signals.
 
 use cuda_std::prelude::*;
 
 use super::Complex;
+use super::butterfly::roots;
 
 /// Sets each element of `output`, whose rows have `cols`, to `value(row, col)`.
 #[inline(always)]
@@ -14,19 +15,45 @@ fn fill<T: Plain>(output: Out<T, 2>, cols: usize, value: impl Fn(usize, usize) -
     output.for_each(|(index, out)| *out = value(index / cols.max(1), index % cols.max(1)));
 }
 
-/// Point `k` from the points `a` at `k` and `b` at `len / 2 - k`, times 2. The same butterfly splits
-/// a half-length transform and, with a `sign` of -1, joins one.
+/// Point `k` from the points `a` at `k` and `b` at `len / 2 - k`, times 2. `root` is `k / len` turns.
+/// The same butterfly splits a half-length transform and, with a `sign` of -1, joins one.
 #[inline(always)]
-fn butterfly(a: Complex, b: Complex, k: usize, len: usize, sign: f32) -> Complex {
-    let (b, root) = (b.signed(-1.0), Complex::turned(k as f32 / len as f32).times_minus_i());
-    a + b + (a - b) * root.signed(sign)
+fn butterfly(a: Complex, b: Complex, root: Complex, sign: f32) -> Complex {
+    let b = b.signed(-1.0);
+    a + b + (a - b) * root.times_minus_i().signed(sign)
+}
+
+/// Those butterflies for a signal whose points are dealt out in turn to `LANES` neighbouring lanes,
+/// `N` to each. `middle` is its point `len / 2`.
+#[unroll_hints]
+#[inline(always)]
+pub fn across_lanes<const N: usize, const LANES: usize>(
+    warp: Warp,
+    points: [Complex; N],
+    middle: Complex,
+    sign: f32,
+) -> [Complex; N] {
+    let (part, roots) = (warp.lane() % LANES, const { &roots::<64>() });
+    let partner = warp.lane() - part + (LANES - part) % LANES;
+    let first = Complex::turned(part as f32 / (2 * N * LANES) as f32);
+    let mut results = points;
+    #[unroll]
+    for step in 0..N {
+        // From both ends, so that each result takes the registers of a point that is done with.
+        let turn = if step % 2 == 0 { step / 2 } else { N - 1 - step / 2 };
+        let own = if turn == 0 { middle } else { points[N - turn] };
+        let theirs = warp.shuffle(points[N - 1 - turn], partner);
+        let root = first * roots[turn * 32 / N];
+        results[turn] = butterfly(points[turn], if part == 0 { own } else { theirs }, root, sign);
+    }
+    results
 }
 
 /// Point `k` of a spectrum, from the transform of its signal's `half` pairs.
 #[inline(always)]
 pub fn split_point(halves: impl Fn(usize) -> Complex, k: usize, half: usize) -> Complex {
     let at = |k| halves(if k == half { 0 } else { k });
-    butterfly(at(k), at(half - k), k, 2 * half, 1.0).scaled(0.5)
+    butterfly(at(k), at(half - k), Complex::turned(k as f32 / (2 * half) as f32), 1.0).scaled(0.5)
 }
 
 /// Point `k` of that transform, from the spectrum.
@@ -35,8 +62,7 @@ pub fn joined(spectrum: impl Fn(usize) -> Complex + Copy, k: usize, half: usize)
     butterfly(
         mirrored(spectrum, k, 2 * half),
         mirrored(spectrum, half - k, 2 * half),
-        k,
-        2 * half,
+        Complex::turned(k as f32 / (2 * half) as f32),
         -1.0,
     )
 }

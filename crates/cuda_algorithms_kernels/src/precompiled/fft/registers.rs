@@ -10,18 +10,21 @@ use cuda_std::prelude::*;
 use cuda_std::shared_array;
 
 use super::butterfly::{transform, twiddle};
+use super::real::across_lanes;
 use super::{Complex, Pass, source_of};
 
 pub const THREADS: usize = 256;
 /// The size of the largest exchange, in floats. The real parts go first, then the imaginary ones.
 const EXCHANGE: usize = 9 << 10;
 
-/// `IS_WHOLE` says that each column is a whole transform of contiguous points.
+/// `IS_WHOLE` says that each column is a whole transform of contiguous points. `IS_REAL` says that, besides,
+/// these are pairs of samples, and that the other side has half spectra of one more point.
 #[kernel(typed, min_blocks(2))]
 pub unsafe fn transform_in_registers<
     const FIRST: usize,
     const SECOND: usize,
     const IS_WHOLE: bool,
+    const IS_REAL: bool,
 >(
     block: Block<THREADS>,
     pass: Pass,
@@ -53,7 +56,20 @@ pub unsafe fn transform_in_registers<
     // SAFETY: the host has checked the sizes. Each column belongs to one block, or to one warp if
     // it is whole, and barriers separate each exchange's writes from its reads.
     unsafe {
-        if read_column < pass.columns {
+        if IS_REAL && pass.sign < 0.0 {
+            let from = input.as_ptr().add(read_column.min(pass.columns - 1) * (len + 1));
+            #[unroll]
+            for index in 0..FIRST {
+                points[index] = from.add(part + index * SECOND).read();
+            }
+            points[0].im = if part == 0 { 0.0 } else { points[0].im };
+            let middle = Complex { re: (*from.add(len)).re, im: 0.0 };
+            points = across_lanes::<FIRST, SECOND>(block.warp(), points, middle, -1.0);
+            #[unroll]
+            for point in &mut points {
+                *point = point.signed(-1.0);
+            }
+        } else if read_column < pass.columns {
             let from = source_of(input, output).add(pass.source(read_column) + part * pass.stride);
             #[unroll]
             for index in 0..FIRST {
@@ -95,7 +111,27 @@ pub unsafe fn transform_in_registers<
             }
         }
 
-        if written_column < pass.columns {
+        if IS_REAL && pass.sign > 0.0 {
+            #[unroll]
+            for group in 0..FIRST / SECOND {
+                let results = transform(&turned.as_chunks::<SECOND>().0[group]);
+                #[unroll]
+                for index in 0..SECOND {
+                    points[group + index * (FIRST / SECOND)] = results[index].scaled(0.5);
+                }
+            }
+            let spectrum = across_lanes::<FIRST, SECOND>(block.warp(), points, points[0], 1.0);
+            if written_column < pass.columns {
+                let to = output.cast::<Complex>().add(written_column * (len + 1) + part);
+                #[unroll]
+                for index in 0..FIRST {
+                    to.add(index * SECOND).write(spectrum[index]);
+                }
+                if part == 0 {
+                    to.add(len).write(Complex { re: 2.0 * (points[0].re - points[0].im), im: 0.0 });
+                }
+            }
+        } else if written_column < pass.columns {
             let to =
                 output.cast::<Complex>().add(pass.target(written_column) + later_part * pass.done);
             #[unroll]
@@ -113,7 +149,11 @@ pub unsafe fn transform_in_registers<
 
 macro_rules! sizes {
     ($($first:literal $second:literal),*) => {$(
-        cuda_std::instances!(transform_in_registers<$first, $second, false>, transform_in_registers<$first, $second, true>);
+        cuda_std::instances!(
+            transform_in_registers<$first, $second, false, false>,
+            transform_in_registers<$first, $second, true, false>,
+            transform_in_registers<$first, $second, true, true>,
+        );
     )*};
 }
 
