@@ -115,7 +115,7 @@ impl Launch {
             panics: 0.into(),
             working: RwLock::new(()),
         });
-        let statics = Vec::from_iter(shared_statics().map(|it| (it, content(it))));
+        let statics = Vec::from_iter(shared_statics().map(|it| (it, Vec::from_iter(content(it)))));
         for helpers in (1..cores).filter_map(|_| HELPERS.as_ref()) {
             let run = run.clone();
             helpers.spawn(move || run.work());
@@ -123,21 +123,23 @@ impl Launch {
         run.work();
         // A helper that starts after this finds no block left.
         drop(run.working.write());
-        if let Some((written, _)) = statics.iter().find(|(it, before)| content(it) != *before) {
+        if let Some((written, _)) =
+            statics.iter().find(|(it, before)| content(it).ne(before.iter().copied()))
+        {
             let message = format!(
                 "it writes `{}`, a static in shared memory, which the CPU device does not have; \
                  use a tile of its `Block`, or WARPSMITH_DEVICE=emulator",
                 written.name
             );
-            run.fail([0; 3], [0; 3], Location { file: "?".into(), line: 0, column: 0 }, message);
+            run.fail([0; 3], [0; 3], panics::unknown_location(), message);
         }
     }
 }
 
-fn content(shared: &SharedStatic) -> Vec<u8> {
+fn content(shared: &SharedStatic) -> impl Iterator<Item = u8> {
     let bytes = (shared.bytes)();
     // SAFETY: within the static. A volatile read gives whatever bits it holds.
-    (0..bytes.len()).map(|at| unsafe { bytes.cast::<u8>().add(at).read_volatile() }).collect()
+    (0..bytes.len()).map(move |at| unsafe { bytes.cast::<u8>().add(at).read_volatile() })
 }
 
 impl Run {

@@ -64,6 +64,10 @@ pub fn location_of(site: &Location) -> manifest::Location {
     manifest::Location { file: site.file().into(), line: site.line(), column: site.column() }
 }
 
+pub fn unknown_location() -> manifest::Location {
+    manifest::Location { file: "?".into(), line: 0, column: 0 }
+}
+
 /// Keeps the location of a kernel's panic, and does not print it. Other panics go to the earlier hook.
 pub fn install_hook() {
     static ONCE: Once = Once::new();
@@ -95,6 +99,5 @@ pub fn describe(payload: Box<dyn Any + Send>) -> Option<(manifest::Location, Str
         message += "; the CPU device cannot run this kernel, so use WARPSMITH_DEVICE=emulator";
     }
     // The program may have replaced the hook.
-    let unknown = || manifest::Location { file: "?".into(), line: 0, column: 0 };
-    Some((LOCATION.take().unwrap_or_else(unknown), message))
+    Some((LOCATION.take().unwrap_or_else(unknown_location), message))
 }
