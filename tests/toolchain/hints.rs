@@ -80,3 +80,24 @@ fn launch_bounds_limit_the_block_and_the_registers() {
         assert!(registers("unbounded") >= 80 && registers("two_blocks") <= 32, "{listing}");
     }
 }
+
+#[test]
+fn the_list_of_kernels_shows_shared_memory_that_a_launch_sizes() {
+    let kernel = |name: &str, cols: &str| {
+        format!(
+            "#[kernel] pub fn {name}(block: Block<32>, n: usize, out: Out<usize>) {{
+                block.tile([1, {cols}], |_, x| x, |tile| out.for_each(|(_, out)| *out = tile.at(0, n / 2)));
+            }}\n"
+        )
+    };
+    if has_tool("ptxas") {
+        let source =
+            ["use cuda_std::prelude::*;".into(), kernel("fixed", "8"), kernel("sized", "n")];
+        let printed = Scratch::new(&source.concat()).build_ptx(&[]);
+        let row = |name| printed.lines().find(|line| line.trim().starts_with(name)).unwrap();
+        assert!(
+            row("fixed").ends_with(" 64") && row("sized").ends_with(" 0 + dynamic"),
+            "{printed}"
+        );
+    }
+}

@@ -174,9 +174,12 @@ fn list_kernels(artifact: &Artifact, out: &Path, manifest: &Option<Manifest>) ->
     for kernel in usage {
         let tooling::KernelUsage { name, registers, spilled_bytes, stack_bytes, shared_bytes } =
             kernel;
+        let mut described = manifest.iter().flat_map(|manifest| &manifest.kernels);
+        let has_more = described.any(|it| it.name == *name && it.dynamic_shared_bytes.is_some());
+        let more = if has_more { " + dynamic" } else { "" };
         writeln!(
             stdout,
-            "  {name:width$}  {registers:9}  {spilled_bytes:10}  {stack_bytes:9}  {shared_bytes:10}"
+            "  {name:width$}  {registers:9}  {spilled_bytes:10}  {stack_bytes:9}  {shared_bytes:10}{more}"
         )?;
     }
     Ok(())

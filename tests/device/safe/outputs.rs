@@ -56,7 +56,7 @@ fn each_element_of_a_window_of_a_volume_has_one_thread() {
         let (short, mut sum) = (gpu.zeros(8)?, gpu.zeros(12)?);
         gpu.launch(add_volume::<1, 1, 1>(short.view([2, 2, 2]), sum.view_mut([3, 2, 2])))?;
         let message = panic_in("outputs.rs", SOURCE, "volume", sum.to_vec()).message;
-        assert_eq!(message, "plane 2 is out of bounds: there are 2");
+        assert_eq!(message, "plane 2 is out of bounds: there are 2 planes");
         let (input, mut deep) =
             (short.slice(..).strided([70_000, 1, 1], [0; 3]), gpu.zeros(70_000)?);
         assert_refused(

@@ -65,7 +65,7 @@ fn a_read_outside_a_window_names_the_kernels_line() {
     on_each_build(|gpu| {
         let (matrix, mut value) = (gpu.zeros(16)?, gpu.zeros(1)?);
         for (row, col, message) in [
-            (2, 0, "row 2 is out of bounds: there are 2"),
+            (2, 0, "row 2 is out of bounds: there are 2 rows"),
             (0, 3, "the len is 3 but the index is 3"),
         ] {
             gpu.launch(read_at(matrix.rows(4).window(..2, ..3), row, col, &mut value))?;

@@ -346,8 +346,8 @@ impl<T: Plain> Others<'_, T> {
     #[track_caller]
     pub fn at(self, row: usize, col: usize) -> T {
         let [rows, cols] = self.size;
-        assert!(row < rows, "row {} is out of bounds: there are {}", { row }, { rows });
-        assert!(col < cols, "column {} is out of bounds: there are {}", { col }, { cols });
+        assert!(row < rows, "row {} is out of bounds: there are {} rows", { row }, { rows });
+        assert!(col < cols, "column {} is out of bounds: there are {} columns", { col }, { cols });
         assert!(
             !self.region.contains(row, col),
             "row {}, column {} cannot be read in the step that writes it; `update` can",

@@ -86,8 +86,8 @@ impl<T: Element, const R: usize, const C: usize, const TRANSPOSED: bool>
     #[inline(always)]
     #[track_caller]
     pub fn at(self, row: usize, col: usize) -> T {
-        assert!(row < R, "row {} is out of bounds: there are {}", { row }, { R });
-        assert!(col < C, "column {} is out of bounds: there are {}", { col }, { C });
+        assert!(row < R, "row {} is out of bounds: there are {} rows", { row }, { R });
+        assert!(col < C, "column {} is out of bounds: there are {} columns", { col }, { C });
         let (row, col) = if TRANSPOSED { (col, row) } else { (row, col) };
         // SAFETY: the element exists.
         unsafe { self.layout().byte(row, col * size_of::<T>()).cast::<T>().read() }

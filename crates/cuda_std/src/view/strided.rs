@@ -119,7 +119,7 @@ impl<'k, E> View<'k, E, 2> {
     #[track_caller]
     pub fn row(self, row: usize) -> &'k [E] {
         let [rows, cols] = self.size;
-        assert!(row < rows, "row {} is out of bounds: there are {}", { row }, { rows });
+        assert!(row < rows, "row {} is out of bounds: there are {} rows", { row }, { rows });
         // SAFETY: the row exists.
         unsafe { core::slice::from_raw_parts(self.start.add(row * self.strides[0]), cols) }
     }
@@ -131,7 +131,9 @@ impl<'k, E> View<'k, E, 3> {
     #[track_caller]
     pub fn plane(self, plane: usize) -> View<'k, E, 2> {
         let planes = self.size[0];
-        assert!(plane < planes, "plane {} is out of bounds: there are {}", { plane }, { planes });
+        assert!(plane < planes, "plane {} is out of bounds: there are {} planes", { plane }, {
+            planes
+        });
         // SAFETY: the plane exists.
         unsafe { self.inner(plane) }
     }
@@ -150,9 +152,12 @@ impl<'k, E> View<'k, E, 4> {
     #[track_caller]
     pub fn volume(self, volume: usize) -> View<'k, E, 3> {
         let volumes = self.size[0];
-        assert!(volume < volumes, "volume {} is out of bounds: there are {}", { volume }, {
-            volumes
-        });
+        assert!(
+            volume < volumes,
+            "volume {} is out of bounds: there are {} volumes",
+            { volume },
+            { volumes }
+        );
         // SAFETY: the volume exists.
         unsafe { self.inner(volume) }
     }

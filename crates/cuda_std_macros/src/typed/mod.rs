@@ -14,7 +14,10 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, FnArg, GenericParam, Generics, ItemFn, Pat, Result, TypeParam, Visibility};
+use syn::{
+    Attribute, Error, FnArg, GenericParam, Generics, ItemFn, Pat, Result, Type, TypeParam,
+    TypeReference, Visibility,
+};
 
 use crate::kernel::{Options, as_written, params};
 
@@ -120,6 +123,13 @@ impl Kernel {
                 Pat::Ident(binding) => binding.ident.clone(),
                 _ => format_ident!("argument_{index}"),
             };
+            if let Type::Reference(TypeReference { lifetime: Some(lifetime), .. }) = &*input.ty
+                && lifetime.ident == "static"
+            {
+                let message =
+                    "a kernel borrows its arguments only for the launch; remove `'static`";
+                return Err(Error::new_spanned(lifetime, message));
+            }
             let has_argument = !types::takes_no_argument(&param.ty);
             let ty = types::with_static_lifetimes(param.ty)?;
             Ok(Param {

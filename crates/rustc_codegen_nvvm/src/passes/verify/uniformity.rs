@@ -170,9 +170,9 @@ fn check(kernel: Value, flow: &LiveFlow, group: Group, unit: &Unit) -> Option<Di
         error = error.note(format!("the {what} is at {}", Span::from(frame)));
     }
     let cause = format!("the condition {CAUSE}");
-    Some(
-        error.note(cause).help(format!("move the {what} out of the branch, or branch on {remedy}")),
-    )
+    Some(error.note(cause).help(format!(
+        "move the {what} out of the branch and above any early `return`, or branch on {remedy}"
+    )))
 }
 
 /// The live calls that assert a value to be uniform, though it varies in this way.
