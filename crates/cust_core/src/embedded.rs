@@ -44,6 +44,9 @@ pub struct Header {
     /// The fingerprints of source and layout, of each typed kernel by its name.
     pub kernels: Vec<(String, [u64; 2])>,
     pub constants: Vec<ConstantInfo>,
+    /// The fingerprints of those kernels that reach a mutable static.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with_state: Vec<[u64; 2]>,
 }
 
 /// A `constant!` that the module reads.
@@ -145,7 +148,8 @@ mod tests {
     fn file() -> String {
         let (target, version, hash) = ("sm_90".into(), "7.8".into(), "0".into());
         let (role, kernels, constants) = (Role::Named, Vec::new(), Vec::new());
-        let header = Header { role, target, version, hash, kernels, constants };
+        let header =
+            Header { role, target, version, hash, kernels, constants, with_state: Vec::new() };
         let mut module = Embedded::new(header, Some("inner"));
         module.set_cubin(&[0, 255]);
         join("one\ntwo\n", &[module.clone(), module])

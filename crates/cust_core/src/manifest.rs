@@ -56,6 +56,9 @@ pub struct Kernel {
     /// Whether it calls `sync_grid`, which drivers before CUDA 11 do not support.
     #[serde(default, skip_serializing_if = "core::ops::Not::not")]
     pub syncs_grid: bool,
+    /// Whether it reaches a mutable static, of which each loaded module has its own copy.
+    #[serde(default, skip_serializing_if = "core::ops::Not::not")]
+    pub has_state: bool,
     /// Absent for a kernel that has no typed launcher.
     #[serde(rename = "safe", default, skip_serializing_if = "Option::is_none")]
     pub typed: Option<TypedKernel>,
@@ -209,6 +212,12 @@ impl fmt::Display for ManifestError {
 impl core::error::Error for ManifestError {}
 
 impl Manifest {
+    /// The fingerprints of the typed kernels that reach a mutable static.
+    pub fn with_state(&self) -> impl Iterator<Item = [u64; 2]> {
+        let kernels = self.kernels.iter().filter(|it| it.has_state);
+        kernels.filter_map(|it| it.typed).map(|it| [it.source, it.layout])
+    }
+
     /// The manifest of a module with no kernels.
     pub fn new(math: MathLibrary) -> Self {
         Self {

@@ -5,6 +5,7 @@ use cust::error::CudaError;
 use cust::gpu::Result;
 use cust::graph::Graph;
 use cust_core::embedded::{self, Embedded, Role};
+use cust_core::manifest::Manifest;
 use test_kernels::safe::fast_code::four_each;
 use test_kernels::safe::launches::{self, offsets, step};
 use test_support::{assert_refused, in_own_process};
@@ -93,4 +94,23 @@ fn a_kernels_first_launch_can_be_recorded_or_captured() {
     };
     // Other tests' plain copies would invalidate the capture.
     in_own_process(|| run().unwrap());
+}
+
+#[test]
+fn each_gpu_has_its_own_statics() -> Result {
+    for ptx in [RELEASE, embedded::split(RELEASE).0, RELEASE] {
+        let gpu = Gpu::open(ptx)?;
+        let mut sum = gpu.zeros(1)?;
+        for _ in 0..2 {
+            gpu.launch(launches::draw_tickets(100, &mut sum).threads(64))?;
+            assert_eq!(sum.get(0)?, 4950, "the first launch draws all tickets");
+        }
+    }
+    // The CPU device runs all other kernels as native code.
+    for ptx in [RELEASE, crate::DEV] {
+        let manifest = Manifest::from_ptx(ptx).unwrap().unwrap();
+        let with_state = manifest.kernels.iter().filter(|it| it.has_state);
+        assert_eq!(Vec::from_iter(with_state.map(|it| &it.name)), ["draw_tickets"]);
+    }
+    Ok(())
 }

@@ -184,7 +184,16 @@ impl Gpu {
         let (signature, arguments, _) = call.__parts();
         #[cfg(feature = "cpu")]
         if let Some((cpu, entry)) = self.shared.cpu.as_ref().zip(A::native_entry()) {
-            return Ok(cpu.kernel(signature, entry));
+            // Native code would share the host's one copy of a static, where each `Gpu` needs its own.
+            if !self
+                .shared
+                .lock()
+                .modules
+                .with_state
+                .contains(&kernels::key(signature, K::INSTANCE))
+            {
+                return Ok(cpu.kernel(signature, entry));
+            }
         }
         self.shared.lock().find_kernel(signature, K::INSTANCE, arguments)
     }

@@ -1,6 +1,6 @@
 //! A `Gpu`'s modules, each of which is loaded when it is first needed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -20,6 +20,8 @@ pub struct Modules {
     pub all: Vec<Slot>,
     /// A panic record names its module by the index here.
     pub loaded: Vec<Arc<Module>>,
+    /// The fingerprints of the kernels that reach a mutable static.
+    pub with_state: HashSet<[u64; 2]>,
 }
 
 pub struct Slot {
@@ -36,6 +38,7 @@ pub enum Content {
 
 impl Modules {
     pub fn add_parts(&mut self, mut parts: Vec<Embedded>) {
+        self.with_state.extend(parts.iter().flat_map(|part| &part.header.with_state));
         parts.sort_by_key(|part| part.header.role != Role::Unchecked);
         self.all.extend(parts.into_iter().map(|part| Slot {
             kernels: part.header.kernels.clone(),
@@ -60,6 +63,7 @@ impl State {
         };
         let typed = manifest.kernels.iter().filter_map(|it| Some((it.name.clone(), it.typed?)));
         let kernels = typed.map(|(name, it)| (name, [it.source, it.layout])).collect();
+        self.modules.with_state.extend(manifest.with_state());
         let content = Content::Loaded(self.connect(module)?);
         self.modules.all.push(Slot { kernels, content });
         Ok(())

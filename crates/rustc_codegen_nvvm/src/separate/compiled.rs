@@ -66,6 +66,7 @@ impl Ptx {
             hash: format!("{:032x}", hasher.digest128()),
             kernels: typed.map(|(name, it)| (name, [it.source, it.layout])).collect(),
             constants: self.constants.clone(),
+            with_state: self.manifest.with_state().collect(),
         }
     }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, thread};
 
 use cust_core::abi::marker;
-use cust_core::manifest::Manifest;
+use cust_core::manifest::{Kernel, Manifest};
 use rustc_codegen_nvvm::Request;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -60,7 +60,7 @@ pub fn compile(unit: &Unit, request: &Request) -> Outcome<Vec<Compiled>> {
     let roots: Vec<_> = failed.flat_map(|(group, _)| group.roots.clone()).collect();
     if results.iter().filter(|result| result.is_err()).count() > 1 {
         // Together, so that an error in code that they share is reported once.
-        let group = Group { roots, has_state: true };
+        let group = Group { with_state: roots.clone(), roots };
         source.compile(&group, source.extract(&group))?;
     }
     results.into_iter().collect()
@@ -90,7 +90,9 @@ impl Crate<'_> {
 
     fn manifest_of(&self, group: &Group) -> Manifest {
         let kernels = self.manifest.kernels.iter().filter(|it| group.roots.contains(&it.name));
-        Manifest { kernels: kernels.cloned().collect(), ..Manifest::new(self.manifest.math) }
+        let described =
+            |it: &Kernel| Kernel { has_state: group.with_state.contains(&it.name), ..it.clone() };
+        Manifest { kernels: kernels.map(described).collect(), ..Manifest::new(self.manifest.math) }
     }
 
     fn find_or_compile(&self, group: &Group) -> Outcome<Compiled> {
@@ -117,8 +119,8 @@ impl Crate<'_> {
         passes::prepare(&mut unit)?;
 
         let is_one_kernel = group.roots.len() == 1 && unit.typed_kernels().len() == 1;
-        let mut unchecked =
-            (options.optimize && is_one_kernel && !group.has_state).then(|| unit.unchecked_copy());
+        let mut unchecked = (options.optimize && is_one_kernel && group.with_state.is_empty())
+            .then(|| unit.unchecked_copy());
         passes::finish(&mut unit)?;
         // Without it, the launcher starts the named entry.
         unchecked.take_if(|unit| passes::finish(unit).is_err());

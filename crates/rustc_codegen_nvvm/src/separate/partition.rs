@@ -17,8 +17,8 @@ const MAX_COPIED_BYTES: u64 = 64 << 10;
 /// The kernels, and exported functions and statics, of one module.
 pub struct Group {
     pub roots: Vec<String>,
-    /// Whether two modules of it would not behave as one.
-    pub has_state: bool,
+    /// Those that reach a mutable static. With any, two modules of the group would not behave as one.
+    pub with_state: Vec<String>,
 }
 
 /// What a symbol's code or initialiser mentions.
@@ -62,6 +62,12 @@ impl Uses {
 enum Tie {
     Symbol(Value),
     FunctionPointers,
+}
+
+impl Tie {
+    fn is_state(&self) -> bool {
+        matches!(self, Self::Symbol(symbol) if symbol.is_variable() && !symbol.is_read_only())
+    }
 }
 
 /// The host finds the toolchain's own variables in each module, and connects or sets each.
@@ -134,8 +140,10 @@ pub fn groups(unit: &Unit, keeps_whole: bool) -> Vec<Group> {
         || !fits_in_constant_memory(module);
 
     let mut sets: Vec<(Vec<Value>, HashSet<Tie>)> = Vec::new();
+    let mut with_state = HashSet::new();
     for root in roots {
         let (mut members, mut ties) = (vec![root], HashSet::from_iter(graph.ties(root)));
+        with_state.extend(ties.iter().any(Tie::is_state).then_some(root));
         let joined = sets.extract_if(.., |(_, others)| keeps_whole || !ties.is_disjoint(others));
         for (other_members, other_ties) in joined.collect::<Vec<_>>() {
             members.extend(other_members);
@@ -143,14 +151,11 @@ pub fn groups(unit: &Unit, keeps_whole: bool) -> Vec<Group> {
         }
         sets.push((members, ties));
     }
-    let group = |(mut members, ties): (Vec<Value>, HashSet<Tie>)| {
+    let group = |(mut members, _): (Vec<Value>, _)| {
         members.sort_by_key(|it| (!it.is_kernel(), it.name()));
-        let is_state = |tie: &Tie| match tie {
-            Tie::Symbol(symbol) => symbol.is_variable() && !symbol.is_read_only(),
-            Tie::FunctionPointers => false,
-        };
+        let stateful = members.iter().filter(|it| with_state.contains(it));
         let roots = members.iter().map(|it| it.name()).collect();
-        Group { roots, has_state: ties.iter().any(is_state) }
+        Group { roots, with_state: stateful.map(|it| it.name()).collect() }
     };
     let mut groups: Vec<Group> = sets.into_iter().map(group).collect();
     groups.sort_by(|a, b| a.roots.cmp(&b.roots));

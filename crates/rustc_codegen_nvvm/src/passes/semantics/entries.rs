@@ -39,6 +39,7 @@ pub fn run(unit: &mut Unit) -> Outcome {
             name: kernel.name,
             stack_bytes: 0,
             syncs_grid: false,
+            has_state: false,
             max_threads: (kernel.max_threads != 0).then_some(kernel.max_threads),
             typed: kernel.typed,
             precondition: None,
