@@ -67,6 +67,19 @@ macro_rules! atomic_type {
                 unsafe { raw::compare_and_swap::<$scope, _>(self.0.get(), raw::strongest(success, failure), current, new) }
             }
 
+            /// The same as [`compare_exchange`](Self::compare_exchange), which never fails spuriously.
+            #[inline(always)]
+            pub $($unsafe)? fn compare_exchange_weak(
+                &self,
+                current: $type,
+                new: $type,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$type, $type> {
+                // SAFETY: the cell is valid and aligned.
+                unsafe { raw::compare_and_swap::<$scope, _>(self.0.get(), raw::strongest(success, failure), current, new) }
+            }
+
             /// Stores what `change` makes of the value, and tries again if another thread came
             /// between. Returns the previous value, as an error if `change` gave `None`.
             #[inline(always)]

@@ -24,7 +24,9 @@ macro_rules! apply_all {
         cells[5].fetch_min(value, ordering);
         cells[6].fetch_max(value, ordering);
         let mut old = cells[7].load(Acquire);
-        while let Err(newer) = cells[7].compare_exchange(old, $add(old, value), ordering, Relaxed) {
+        while let Err(newer) =
+            cells[7].compare_exchange_weak(old, $add(old, value), ordering, Relaxed)
+        {
             old = newer;
         }
         cells[8].swap(value, ordering);
