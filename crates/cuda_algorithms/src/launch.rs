@@ -55,6 +55,13 @@ fn launch_either<K: Listed<Crate>, Crate>(
     if cfg!(lacks_ptx) {
         #[cfg(lacks_ptx)]
         return gpu.launch(call).map_err(|report| match report.code() {
+            CudaError::NotFound if !gpu.device().is_cpu() => library::invalid(
+                report.operation(),
+                concat!(
+                    "this build has no PTX, so use `Gpu::cpu()` or WARPSMITH_DEVICE=cpu, where most calls need none: ",
+                    env!("WHY_NO_PTX")
+                ),
+            ),
             CudaError::NotFound => library::invalid(
                 report.operation(),
                 concat!("this kernel needs PTX: ", env!("WHY_NO_PTX")),
