@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::ptr::{self, NonNull};
 
-use cust_core::native::{Context, Request, Site, Uniform};
+use cust_core::native::{Context, Pause, Request, Site, Uniform};
 
 pub const ALL_TOGETHER: &str = "all threads of a block must reach each barrier together, and all lanes of a warp each warp operation";
 
@@ -35,7 +35,7 @@ pub struct Collectives {
     /// The coroutines that can go on, each with its answer.
     pub ready: VecDeque<(Id, u32)>,
     /// Those that go on when no other can.
-    pub paused: Vec<Id>,
+    pub paused: Vec<(Id, Pause)>,
     threads: u32,
     block: Meeting,
     warps: Vec<Meeting>,
@@ -160,7 +160,7 @@ impl Collectives {
 
     pub fn take_waiting(&mut self) -> Vec<Id> {
         let meetings = self.warps.iter_mut().chain([&mut self.block]).flat_map(Meeting::end);
-        meetings.map(|(id, _)| id).chain(self.paused.drain(..)).collect()
+        meetings.map(|(id, _)| id).chain(self.paused.drain(..).map(|(id, _)| id)).collect()
     }
 }
 

@@ -19,6 +19,8 @@ use crate::{Constants, Record, lock, panics};
 const MAX_PANICS: usize = 1 << 12;
 /// A grid of any size gets this many blocks for each core, so that the cores finish together.
 const BLOCKS_PER_CORE: usize = 16;
+/// Each is a thread of the system.
+const MAX_WORKERS: usize = 1 << 9;
 
 /// The thread that runs a launch works too. `None` on one core, or if the system refuses threads.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -39,9 +41,13 @@ pub struct Kernel {
 impl Kernel {
     /// How many blocks run at once.
     fn cores(&self) -> usize {
-        let [rows, cols] = self.signature.shape.block();
         let all = 1 + HELPERS.as_ref().map_or(0, ThreadPool::current_num_threads);
-        all.min(MAX_STACKS / (rows * cols))
+        all.min(self.max_workers())
+    }
+
+    fn max_workers(&self) -> usize {
+        let [rows, cols] = self.signature.shape.block();
+        (MAX_STACKS / (rows * cols)).min(MAX_WORKERS)
     }
 
     /// The blocks for a grid of any size. With atomics they may wait for each other, so all must run at once.
@@ -64,6 +70,7 @@ pub(crate) struct Run {
     blocks: u64,
     /// The blocks that a core takes at a time.
     chunk: u64,
+    workers: AtomicUsize,
     panics: AtomicUsize,
     /// Each core reads it while it works.
     working: RwLock<()>,
@@ -112,6 +119,7 @@ impl Launch {
             } else {
                 (blocks / cores / 32).clamp(1, 512)
             },
+            workers: (cores as usize).into(),
             panics: 0.into(),
             working: RwLock::new(()),
         });
@@ -147,6 +155,16 @@ impl Run {
         let _working = self.working.read();
         if let Some(blocks) = self.take_blocks() {
             Worker::run(self.clone(), blocks);
+        }
+    }
+
+    /// Starts the next block on a new thread, if there is room. Without one, the waiting goes on.
+    pub fn add_worker(self: &Arc<Self>) {
+        if self.next_block.load(Relaxed) < self.blocks
+            && self.workers.fetch_add(1, Relaxed) < self.launch.kernel.max_workers()
+        {
+            let run = self.clone();
+            _ = std::thread::Builder::new().spawn(move || run.work());
         }
     }
 

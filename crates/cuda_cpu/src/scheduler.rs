@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 use corosensei::CoroutineResult::Yield;
-use cust_core::native::Request;
+use cust_core::native::{Pause, Request};
 
 use crate::collectives::{Collectives, Divergence, Id};
 use crate::memory::{STACKS, Stack};
@@ -57,7 +57,7 @@ impl Scheduler {
                 Request::Ballot { .. } | Request::Shuffle { .. } => {
                     self.collectives.warp_operation(who, request)
                 }
-                Request::Pause => return self.collectives.paused.push(id),
+                &Request::Pause(cause) => return self.collectives.paused.push((id, cause)),
                 Request::Idle => return self.idle.push(id),
             }
         };
@@ -98,10 +98,12 @@ impl Scheduler {
     #[inline(never)]
     fn wake_or_stop(&mut self) {
         let Collectives { paused, ready, .. } = &mut self.collectives;
-        if !paused.is_empty() && !self.worker.run.launch.record.has_panic() {
-            // They may be waiting for a block on another core.
-            std::thread::yield_now();
-            return ready.extend(paused.drain(..).map(|id| (id, 0)));
+        // After a panic, those that may wait in vain stop. The others finish their work first.
+        let has_panic = self.worker.run.launch.record.has_panic();
+        let going_on = paused.extract_if(.., |it| !has_panic || it.1 == Pause::Turn);
+        let causes = going_on.inspect(|&(id, _)| ready.push_back((id, 0))).map(|(_, cause)| cause);
+        if let Some(cause) = causes.max() {
+            return self.worker.let_other_blocks_run(cause);
         }
         if paused.is_empty() && !self.worker.has_failed.get() {
             self.report(self.collectives.describe_deadlock());

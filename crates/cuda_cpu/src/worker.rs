@@ -9,14 +9,18 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cust_core::manifest::Location;
-use cust_core::native::{self, Context, Device, Request, Site, Tile, Uniform, Yielder};
+use cust_core::native::{self, Context, Device, Pause, Request, Site, Tile, Uniform, Yielder};
 
 use crate::collectives::ALL_TOGETHER;
 use crate::grid::Run;
 use crate::tiles::Tiles;
 use crate::{panics, scheduler};
+
+/// How long a block may wait on atomics before one more block is started beside it.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 pub struct Worker {
     pub run: Arc<Run>,
@@ -30,6 +34,7 @@ pub struct Worker {
     active: Cell<u32>,
     /// Whether a thread of this block has panicked.
     pub has_failed: Cell<bool>,
+    waits_since: Cell<Option<Instant>>,
     tiles: RefCell<Tiles>,
 }
 
@@ -54,6 +59,7 @@ impl Worker {
             next_thread: 0.into(),
             active: 0.into(),
             has_failed: false.into(),
+            waits_since: None.into(),
             tiles: RefCell::default(),
             run,
         });
@@ -71,6 +77,21 @@ impl Worker {
 
     pub fn has_active_threads(&self) -> bool {
         self.active.get() > 0
+    }
+
+    /// This block's threads have paused. They may wait for a block on another core, or for one that a GPU
+    /// would have started by now.
+    pub fn let_other_blocks_run(&self, cause: Pause) {
+        if cause == Pause::Poll {
+            std::thread::yield_now();
+        }
+        if cause > Pause::Turn {
+            let since = self.waits_since.take().unwrap_or_else(Instant::now);
+            match since.elapsed() < PATIENCE {
+                true => self.waits_since.set(Some(since)),
+                false => self.run.add_worker(),
+            }
+        }
     }
 
     fn coordinates_of(&self, block: u64) -> [u32; 3] {
@@ -92,6 +113,7 @@ impl Worker {
         self.blocks.set((blocks.start + 1, blocks.end));
         self.next_thread.set(0);
         self.has_failed.set(false);
+        self.waits_since.set(None);
         self.context.tile.set(None);
         self.tiles.borrow_mut().reset();
         true

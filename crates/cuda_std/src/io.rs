@@ -3,6 +3,9 @@
 //! Each call formats its text on the device heap. The text appears in one piece on the host's
 //! stdout, at the latest at the next synchronisation. By default the driver buffers 1 MB of output,
 //! and then drops the oldest.
+//!
+//! The emulator and the CPU device print through Rust's `stdout`, so do not hold its lock while you
+//! wait for a kernel that prints.
 
 /// Prints on the host's stdout.
 #[cfg(target_os = "cuda")]

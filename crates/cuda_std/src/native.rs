@@ -4,7 +4,7 @@ use core::alloc::Layout;
 use core::mem::MaybeUninit;
 use core::panic::Location;
 
-pub use cust_core::native::with;
+pub use cust_core::native::{Pause, with};
 use cust_core::native::{Request, try_with};
 use cust_core::typed::Thread;
 
@@ -71,7 +71,7 @@ pub fn taking_turns(
 ) -> impl Iterator<Item = usize> + Clone {
     indices.enumerate().map(|(count, index)| {
         if count % 32 == 31 {
-            pause();
+            pause(Pause::Turn);
         }
         index
     })
@@ -98,18 +98,18 @@ pub fn special_register(name: &str) -> u32 {
 }
 
 #[cold]
-fn pause() {
+fn pause(cause: Pause) {
     // SAFETY: it is no shuffle.
-    try_with(|context, device| unsafe { context.wait(device, Request::Pause) });
+    try_with(|context, device| unsafe { context.wait(device, Request::Pause(cause)) });
 }
 
 /// Pauses after every 256 atomic operations, since the thread may be waiting for another.
 #[inline(always)]
-pub fn count_atomic() {
+pub fn count_atomic(cause: Pause) {
     let count =
         try_with(|context, _| context.atomics.replace(context.atomics.get().wrapping_add(1)));
     if count == Some(u8::MAX) {
-        pause();
+        pause(cause);
     }
 }
 

@@ -20,10 +20,21 @@ pub enum Request {
     Ballot { site: Site, vote: bool },
     /// For the warp, and then the value at `lane`'s `from` has been copied to this thread's `to`.
     Shuffle { site: Site, from: *const u8, to: *mut u8, size: usize, lane: usize },
-    /// It may be waiting on an atomic, so the others should run for a while.
-    Pause,
+    /// The others should run for a while.
+    Pause(Pause),
     /// The coroutine has no thread left.
     Idle,
+}
+
+/// Why a thread pauses. The later, the more likely it waits for another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pause {
+    /// Only for the sake of the cache.
+    Turn,
+    /// After an atomic operation that is seldom a way to wait, such as an addition.
+    Update,
+    /// After any other.
+    Poll,
 }
 
 /// It resumes with the answer, or with `None` if the thread must stop. The request stays valid until then.

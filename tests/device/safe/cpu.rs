@@ -148,6 +148,36 @@ fn a_thread_that_spins_lets_the_others_run() -> Result {
 }
 
 #[test]
+fn more_blocks_than_cores_can_wait_for_each_other() {
+    in_own_process_with("", &[("WARPSMITH_THREADS", "1")], || {
+        let cpu = Gpu::cpu().unwrap();
+        let (mut turns, mut all) = (cpu.zeros(7).unwrap(), cpu.zeros(1).unwrap());
+        cpu.launch(wait_for_later_threads(&mut turns, &mut all).blocks(7)).unwrap();
+        assert_eq!((turns.to_vec().unwrap(), all.get(0).unwrap()), (vec![40; 7], 280));
+    });
+}
+
+#[kernel]
+fn mark_in_a_block(block: Block<64>, grid: Grid, bad: usize, marks: &[Cell<u32>]) {
+    block.sync();
+    for i in grid.indices(marks.len()) {
+        assert!(i != bad); // in a block
+        marks[i].set(1);
+    }
+}
+
+#[test]
+fn a_panic_does_not_cut_short_other_threads_grid_stride_loops() -> Result {
+    let cpu = Gpu::cpu()?;
+    let mut marks = cpu.zeros(10_000)?;
+    cpu.launch(mark_in_a_block(69, &mut marks).blocks(1))?;
+    panic_in("cpu.rs", SOURCE, "in a block", cpu.synchronize());
+    let right = (0..10_000).map(|i| u32::from(i < 69 || i % 64 != 5));
+    assert_eq!(marks.to_vec()?, Vec::from_iter(right));
+    Ok(())
+}
+
+#[test]
 fn each_gpu_has_its_own_constants() -> Result {
     let all = [Gpu::cpu()?, Gpu::cpu()?, Gpu::cpu()?];
     all[0].set(&WEIGHTS, &[[1.0; 5]; 5])?;

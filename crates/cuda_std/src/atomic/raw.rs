@@ -3,6 +3,9 @@
 use core::sync::atomic::Ordering::{self, *};
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
+#[cfg(not(target_os = "cuda"))]
+use crate::native::{Pause, count_atomic};
+
 pub trait Scope {
     const INCLUDES_HOST: bool;
     /// Tells the compiler that atomic operations on the result have this scope.
@@ -184,8 +187,6 @@ unsafe fn retry<S: Scope, T: Atom>(at: *mut T, change: impl Fn(T) -> T) -> T {
 
 #[inline(always)]
 fn ordered<S: Scope, R>(ordering: Ordering, operation: impl FnOnce() -> R) -> R {
-    #[cfg(not(target_os = "cuda"))]
-    crate::native::count_atomic();
     if matches!(ordering, Release | AcqRel | SeqCst) {
         S::fence(ordering);
     }
@@ -200,6 +201,8 @@ fn ordered<S: Scope, R>(ordering: Ordering, operation: impl FnOnce() -> R) -> R 
 #[track_caller]
 pub unsafe fn load<S: Scope, T: Atom>(at: *const T, ordering: Ordering) -> T {
     assert!(!matches!(ordering, Release | AcqRel), "a load cannot have release ordering");
+    #[cfg(not(target_os = "cuda"))]
+    count_atomic(Pause::Poll);
     // SAFETY: the caller vouches for `at`.
     ordered::<S, _>(ordering, || unsafe { T::load::<S>(at.cast_mut()) })
 }
@@ -230,6 +233,8 @@ fn announce_update<S: Scope>() {
 #[inline(always)]
 pub unsafe fn update<S: Scope, T: Atom>(at: *mut T, ordering: Ordering, op: Op, value: T) -> T {
     announce_update::<S>();
+    #[cfg(not(target_os = "cuda"))]
+    count_atomic(if matches!(op, Op::Exch) { Pause::Poll } else { Pause::Update });
     // SAFETY: the caller vouches for `at`.
     ordered::<S, _>(ordering, || unsafe { T::update::<S>(at, op, value) })
 }
@@ -242,6 +247,8 @@ pub unsafe fn compare_and_swap<S: Scope, T: Atom>(
     new: T,
 ) -> Result<T, T> {
     announce_update::<S>();
+    #[cfg(not(target_os = "cuda"))]
+    count_atomic(Pause::Poll);
     // SAFETY: the caller vouches for `at`.
     ordered::<S, _>(ordering, || unsafe { T::compare_and_swap::<S>(at, expected, new) })
 }
