@@ -34,6 +34,11 @@ fn a_loop_on_compare_and_swap_gets_the_warning_only_if_it_can_wait() {
     let swap = "word.compare_exchange(old, new, Acquire, Relaxed)";
     let retry = format!("match {swap} {{ Ok(_) => break, Err(found) => old = found }}");
     let reload = "old = word.load(Relaxed);";
+    let on_found = format!(
+        "let (Ok(found) | Err(found)) = {swap}; match found {{ 0 | 2 | 5 => {{}}, _ => break }}"
+    );
+    let until_done =
+        format!("while {swap}.is_err() {{ if done.load(Relaxed) == 1 {{ continue 'again }} }}");
     let loops = [
         (false, format!("loop {{ let new = old * 3; {retry} }}")),
         (false, format!("while old < new {{ {retry} }}")),
@@ -42,6 +47,9 @@ fn a_loop_on_compare_and_swap_gets_the_warning_only_if_it_can_wait() {
         (true, format!("while {swap}.is_err() {{}}")),
         (true, format!("loop {{ {reload} if old < new && {swap}.is_ok() {{ break }} }}")),
         (true, format!("loop {{ {reload} if {swap}.is_ok() && old < new {{ break }} }}")),
+        (true, format!("loop {{ {reload} {on_found} }}")),
+        (true, format!("loop {{ {on_found} old = found }}")),
+        (true, format!("'again: loop {{ {reload} {until_done} break }}")),
     ];
     let mut source =
         "#![allow(unused)] use core::sync::atomic::{AtomicU32, Ordering::*};\n".to_owned();

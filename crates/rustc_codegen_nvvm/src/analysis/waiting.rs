@@ -124,7 +124,7 @@ fn may_call(call: Value, callee: Value) -> bool {
 fn repeats_alone(branch: Block, controlled: &HashSet<Block>, flow: &LiveFlow) -> bool {
     let (mut seen, mut stack) = (HashSet::new(), vec![branch]);
     while let Some(block) = stack.pop() {
-        let on_success = is_retry(block, controlled).then(|| block.successors()[0]);
+        let on_success = is_retry(block, flow).then(|| block.successors()[0]);
         let next =
             flow.successors(block).iter().filter(|&&it| on_success.is_none_or(|to| to == it));
         stack.extend(next.filter(|&&it| controlled.contains(&it) && seen.insert(it)));
@@ -132,20 +132,31 @@ fn repeats_alone(branch: Block, controlled: &HashSet<Block>, flow: &LiveFlow) ->
     seen.contains(&branch)
 }
 
-/// Whether `branch` tests a compare-and-swap that expects what this loop has last found there.
-fn is_retry(branch: Block, in_loop: &HashSet<Block>) -> bool {
+/// Whether `branch` tests the success of a compare-and-swap that, after a failure, expects what is there now.
+fn is_retry(branch: Block, flow: &LiveFlow) -> bool {
     let uncast = |it: Value| if it.is(Opcode::LLVMBitCast) { it.operand(0) } else { it };
     let swap_of = |part: Value| part.is(Opcode::LLVMExtractValue).then(|| part.operand(0));
-    let swap = swap_of(branch.terminator().operand(0));
-    swap.filter(|swap| swap.is(Opcode::LLVMAtomicCmpXchg)).is_some_and(|swap| {
-        let expected = uncast(swap.operand(1));
-        if expected.is(Opcode::LLVMLoad) {
-            return expected.is_atomic()
-                && expected.operand(0) == swap.operand(0)
-                && in_loop.contains(&expected.block());
-        }
-        expected.is(Opcode::LLVMPHI)
-            && expected.operands().len() == 2
-            && expected.operands().into_iter().any(|it| swap_of(uncast(it)) == Some(swap))
-    })
+    let (test, successors) = (branch.terminator(), branch.successors());
+    let (true, &[_, failure]) = (test.is(Opcode::LLVMBr), &successors[..]) else { return false };
+    let Some(swap) = swap_of(test.operand(0)).filter(|it| it.is(Opcode::LLVMAtomicCmpXchg)) else {
+        return false;
+    };
+    let is_on_each_retry = |block: Block| {
+        failure == block
+            || flow.is_live(failure)
+                && failure != swap.block()
+                && !flow.reachable(failure, Some(block)).contains(&swap.block())
+    };
+    let expected = uncast(swap.operand(1));
+    if expected.is(Opcode::LLVMLoad) {
+        let is_fresh = expected.block() == swap.block() || is_on_each_retry(expected.block());
+        return expected.is_atomic() && expected.operand(0) == swap.operand(0) && is_fresh;
+    }
+    let brings_what_was_found = |(value, from): (Value, Block)| {
+        swap_of(uncast(value)) == Some(swap)
+            && if from == branch { failure == expected.block() } else { is_on_each_retry(from) }
+    };
+    expected.is(Opcode::LLVMPHI)
+        && expected.operands().len() == 2
+        && expected.incoming().into_iter().any(brings_what_was_found)
 }
