@@ -101,8 +101,9 @@ fn each_gpu_has_its_own_statics() -> Result {
     for ptx in [RELEASE, embedded::split(RELEASE).0, RELEASE] {
         let gpu = Gpu::open(ptx)?;
         let mut sum = gpu.zeros(1)?;
+        gpu.set(&launches::OFFSET, &100)?;
         for _ in 0..2 {
-            gpu.launch(launches::draw_tickets(100, &mut sum).threads(64))?;
+            gpu.launch(launches::draw_tickets(&mut sum).threads(64))?;
             assert_eq!(sum.get(0)?, 4950, "the first launch draws all tickets");
         }
     }

@@ -160,8 +160,10 @@ impl Context {
         // Native code does not record what it writes.
         let tracked = kind == Kind::Device && !self.is_cpu() && Settings::current()?.checks.init;
         let budget = (kind != Kind::Pinned).then(|| self.memory.clone());
+        // Only PTX reads a module's constant memory, and it needs addresses in that space.
+        let is_real = self.is_cpu() && !matches!(kind, Kind::Constant(_));
         let request = Request { kind, size, align, owner: self.handle, budget, tracked };
-        Allocation::with_address(request, self.is_cpu()).ok_or_else(|| {
+        Allocation::with_address(request, is_real).ok_or_else(|| {
             let free = self.board.memory - self.memory.used.load(Relaxed);
             error!(
                 OutOfMemory,

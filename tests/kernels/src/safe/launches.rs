@@ -100,10 +100,10 @@ pub fn add_swapped(first: swapped::First<'_>, second: swapped::Second<'_>, sum: 
     sum.for_each(|(_, sum)| *sum = first[0] + second[0]);
 }
 
-/// The threads draw tickets from a static, and each adds up those that it has drawn.
+/// The threads draw [`OFFSET`] tickets from a static, and each adds up those that it has drawn.
 #[kernel]
-pub fn draw_tickets(count: u32, sum: &AtomicU32) {
+pub fn draw_tickets(sum: &AtomicU32) {
     static NEXT: core::sync::atomic::AtomicU32 = core::sync::atomic::AtomicU32::new(0);
     let tickets = core::iter::repeat_with(|| NEXT.fetch_add(1, Relaxed));
-    sum.fetch_add(tickets.take_while(|&it| it < count).sum(), Relaxed);
+    sum.fetch_add(tickets.take_while(|&it| it < *OFFSET).sum(), Relaxed);
 }
