@@ -174,8 +174,8 @@ fn list_kernels(artifact: &Artifact, out: &Path, manifest: &Option<Manifest>) ->
     for kernel in usage {
         let tooling::KernelUsage { name, registers, spilled_bytes, stack_bytes, shared_bytes } =
             kernel;
-        let mut described = manifest.iter().flat_map(|manifest| &manifest.kernels);
-        let has_more = described.any(|it| it.name == *name && it.dynamic_shared_bytes.is_some());
+        let described = manifest.as_ref().and_then(|manifest| manifest.kernel(name));
+        let has_more = described.is_some_and(|it| it.dynamic_shared_bytes.is_some());
         let more = if has_more { " + dynamic" } else { "" };
         writeln!(
             stdout,

@@ -59,7 +59,7 @@ impl Matrices {
 pub fn load(b: &mut Builder) -> Result<()> {
     b.require(75)?;
     let matrices = Matrices::read(b, 1)?;
-    for (matrix, target) in (0..).zip(b.vector_targets(matrices.count)?) {
+    for (matrix, target) in (0..).zip(b.vector_targets(matrices.count, B32)?) {
         let mut load = |half| {
             let transfer = matrices.transfer(b, matrix, half, Operand::ZERO);
             b.produce(false, |value| Op::Load(Transfer { values: padded(&[value]), ..transfer }))
@@ -78,7 +78,7 @@ pub fn load(b: &mut Builder) -> Result<()> {
 pub fn store(b: &mut Builder) -> Result<()> {
     b.require(90)?;
     let matrices = Matrices::read(b, 0)?;
-    for (matrix, source) in (0..).zip(b.vector_sources(1, matrices.count)?) {
+    for (matrix, source) in (0..).zip(b.vector_sources(1, matrices.count, B32)?) {
         for half in 0..=u64::from(matrices.transposes) {
             let value = b.scalar(B32, &[source], move |[both, ..]| both >> (16 * half));
             let transfer = matrices.transfer(b, matrix, half, value);

@@ -13,14 +13,14 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    pub fn vector_sources(&mut self, index: usize, count: usize) -> Result<Vec<Operand>> {
+    pub fn vector_sources(&mut self, index: usize, count: usize, ty: Type) -> Result<Vec<Operand>> {
         let list = self.operand(index)?;
-        self.elements(list, count)?.iter().map(|it| self.value(it, B32)).collect()
+        self.elements(list, count)?.iter().map(|it| self.value(it, ty)).collect()
     }
 
-    pub fn vector_targets(&mut self, count: usize) -> Result<Vec<Operand>> {
+    pub fn vector_targets(&mut self, count: usize, ty: Type) -> Result<Vec<Operand>> {
         let list = self.operand(0)?;
-        self.elements(list, count)?.iter().map(|it| self.register(it, B32)).collect()
+        self.elements(list, count)?.iter().map(|it| self.register(it, ty)).collect()
     }
 
     /// Consumes the types of the accumulators and of operands A and B.
@@ -64,14 +64,14 @@ pub fn mma(b: &mut Builder) -> Result<()> {
     b.need_one_of(&[("col", ())])?;
     let mma = Mma {
         multiplicands: [
-            (Multiplicand::Registers(b.vector_sources(1, 2 * registers)?), a_type),
-            (Multiplicand::Registers(b.vector_sources(2, registers)?), b_type),
+            (Multiplicand::Registers(b.vector_sources(1, 2 * registers, B32)?), a_type),
+            (Multiplicand::Registers(b.vector_sources(2, registers, B32)?), b_type),
         ],
         is_negated: false,
         saturates: sum == S32 && b.take("satfinite"),
         accumulates: b.constant(u32::MAX.into(), B32),
-        addends: b.vector_sources(3, 4)?,
-        accumulators: b.vector_targets(4)?,
+        addends: b.vector_sources(3, 4, B32)?,
+        accumulators: b.vector_targets(4, B32)?,
     };
     b.emit(Op::Mma(Box::new(mma)));
     Ok(())
@@ -86,20 +86,14 @@ fn mma_of_doubles(b: &mut Builder) -> Result<()> {
         b.need_one_of(&[(modifier, ())])?;
     }
     b.take("rn");
-    let mut sources = |index, count| -> Result<Vec<Operand>> {
-        let list = b.operand(index)?;
-        b.elements(list, count)?.iter().map(|it| b.value(it, F64)).collect()
-    };
-    let multiplicands = [sources(1, m * k / 32)?, sources(2, k / 4)?];
-    let (addends, targets) = (sources(3, m / 4)?, b.operand(0)?);
-    let targets = b.elements(targets, m / 4)?;
+    let multiplicands = [b.vector_sources(1, m * k / 32, F64)?, b.vector_sources(2, k / 4, F64)?];
     let mma = Mma {
         multiplicands: multiplicands.map(|it| (Multiplicand::Registers(it), F64)),
         is_negated: false,
         saturates: false,
         accumulates: b.constant(u32::MAX.into(), B32),
-        addends,
-        accumulators: targets.iter().map(|it| b.register(it, F64)).collect::<Result<_>>()?,
+        addends: b.vector_sources(3, m / 4, F64)?,
+        accumulators: b.vector_targets(m / 4, F64)?,
     };
     b.emit(Op::Mma(Box::new(mma)));
     Ok(())
@@ -151,10 +145,10 @@ fn product(b: &mut Builder) -> Result<()> {
         Ok(Multiplicand::Shared { descriptor: b.source(index, B64)?, is_k_major })
     };
     let a = match b.operand(1)? {
-        ptx::Operand::Vector(_) => Multiplicand::Registers(b.vector_sources(1, 4)?),
+        ptx::Operand::Vector(_) => Multiplicand::Registers(b.vector_sources(1, 4, B32)?),
         _ => in_shared(b, 1)?,
     };
-    let accumulators = b.vector_targets(n / 2)?;
+    let accumulators = b.vector_targets(n / 2, B32)?;
     let mma = Mma {
         multiplicands: [(a, a_type), (in_shared(b, 2)?, b_type)],
         is_negated,

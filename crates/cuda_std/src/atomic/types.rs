@@ -76,8 +76,8 @@ macro_rules! atomic_type {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$type, $type> {
-                // SAFETY: the cell is valid and aligned.
-                unsafe { raw::compare_and_swap::<$scope, _>(self.0.get(), raw::strongest(success, failure), current, new) }
+                // SAFETY: both have the type's contract.
+                $($unsafe)? { self.compare_exchange(current, new, success, failure) }
             }
 
             /// Stores what `change` makes of the value, and tries again if another thread came
