@@ -44,17 +44,12 @@ impl Transform {
         input: Slice<f32>,
         output: SliceMut<f32>,
     ) -> Result {
-        let (axis, form, needed) =
-            (self.0[0], if has_pairs { form::EVEN } else { form::ODD }, self.scratch_points());
+        let (axis, form) = (self.0[0], if has_pairs { form::EVEN } else { form::ODD });
         if axis.is_smooth() {
-            return passes::run_pass(
-                gpu,
-                (axis.pass(axis.len, 1), form),
-                axis.threads,
-                input,
-                output,
-            );
+            let pass = (axis.pass(axis.len, 1), form);
+            return passes::run_pass(gpu, pass, axis.threads, input, output);
         }
+        let needed = self.scratch_points();
         with_scratch(gpu, &[padded_size::<Complex>(needed)], |mut scratch| {
             chirp::run_short(gpu, (axis, form), input, output, scratch.take(needed))
         })
