@@ -100,9 +100,12 @@ impl Scheduler {
         let Collectives { paused, ready, .. } = &mut self.collectives;
         // After a panic, those that may wait in vain stop. The others finish their work first.
         let has_panic = self.worker.run.launch.record.has_panic();
-        let going_on = paused.extract_if(.., |it| !has_panic || it.1 == Pause::Turn);
-        let causes = going_on.inspect(|&(id, _)| ready.push_back((id, 0))).map(|(_, cause)| cause);
-        if let Some(cause) = causes.max() {
+        let mut likeliest_wait = None;
+        for (id, cause) in paused.extract_if(.., |it| !has_panic || it.1 == Pause::Turn) {
+            ready.push_back((id, 0));
+            likeliest_wait = likeliest_wait.max(Some(cause));
+        }
+        if let Some(cause) = likeliest_wait {
             return self.worker.let_other_blocks_run(cause);
         }
         if paused.is_empty() && !self.worker.has_failed.get() {

@@ -182,20 +182,15 @@ impl Gpu {
         call: &Call<K, A>,
     ) -> Result<Arc<kernels::Kernel>> {
         let (signature, arguments, _) = call.__parts();
+        let mut state = self.shared.lock();
+        // Native code would share the host's one copy of a static, where each `Gpu` needs its own.
         #[cfg(feature = "cpu")]
-        if let Some((cpu, entry)) = self.shared.cpu.as_ref().zip(A::native_entry()) {
-            // Native code would share the host's one copy of a static, where each `Gpu` needs its own.
-            if !self
-                .shared
-                .lock()
-                .modules
-                .with_state
-                .contains(&kernels::key(signature, K::INSTANCE))
-            {
-                return Ok(cpu.kernel(signature, entry));
-            }
+        if let Some((cpu, entry)) = self.shared.cpu.as_ref().zip(A::native_entry())
+            && !state.modules.with_state.contains(&kernels::key(signature, K::INSTANCE))
+        {
+            return Ok(cpu.kernel(signature, entry));
         }
-        self.shared.lock().find_kernel(signature, K::INSTANCE, arguments)
+        state.find_kernel(signature, K::INSTANCE, arguments)
     }
 
     /// Waits for this stream's work, and reports a failure of any of it.
