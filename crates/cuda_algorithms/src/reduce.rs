@@ -5,6 +5,7 @@ use std::ops::Mul;
 use cuda_algorithms_kernels::kernels::{self, plan};
 use cuda_algorithms_kernels::{Function, Identity, Operator, Sum};
 use cust::Gpu;
+use cust::gpu::library::host_result;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut};
 
 use crate::launch::{check_len, launch_released, processors};
@@ -12,45 +13,33 @@ use crate::scratch::{padded_size, with_scratch};
 
 const BLOCKS_PER_PROCESSOR: usize = 8;
 
-/// Runs `pass(earlier, partials, threads)` once or twice. The result goes to `result` or, if that
-/// is `None`, to the host.
+/// Runs `pass(earlier, partials, threads)` once or twice.
 fn in_passes<A: Plain>(
     gpu: &Gpu,
     len: usize,
-    result: Option<SliceMut<A>>,
+    result: SliceMut<A>,
     pass: impl Fn(Slice<A>, SliceMut<A>, usize) -> Result,
-) -> Result<Option<A>> {
+) -> Result {
     let blocks = len.div_ceil(plan::REDUCE_TILE).clamp(1, BLOCKS_PER_PROCESSOR * processors(gpu)?);
     // A second launch would take longer than a few more tiles.
     let blocks = if blocks <= 3 { 1 } else { blocks };
-    with_scratch(gpu, &[padded_size::<A>(blocks), padded_size::<A>(1)], |mut scratch| {
-        let (mut partials, mut own) = (scratch.take(blocks), scratch.take(1));
-        let (is_for_host, mut result) = (result.is_none(), result);
-        let mut earlier = Slice::from(scratch.take(0));
+    with_scratch(gpu, &[padded_size::<A>(blocks)], |mut scratch| {
+        let (mut partials, mut earlier) = (scratch.take(blocks), Slice::from(scratch.take(0)));
         if blocks > 1 {
             pass(earlier, partials.reborrow(), blocks * plan::REDUCE_THREADS)?;
             earlier = partials.into();
         }
-        pass(
-            earlier,
-            result.as_mut().map_or(own.reborrow(), SliceMut::reborrow),
-            plan::REDUCE_THREADS,
-        )?;
-        is_for_host.then(|| Ok(own.to_vec()?[0])).transpose()
+        pass(earlier, result, plan::REDUCE_THREADS)
     })
-}
-
-fn for_host<A>(result: Result<Option<A>>) -> Result<A> {
-    result.map(|value| value.expect("with no buffer for it, the result goes to the host"))
 }
 
 fn reduce_to<T: Plain, F: Function<T, Output: Plain>, Op: Operator<F::Output>, Crate>(
     gpu: &Gpu,
     input: Slice<T>,
-    result: Option<SliceMut<F::Output>>,
+    result: SliceMut<F::Output>,
     function: F,
     operator: Op,
-) -> Result<Option<F::Output>>
+) -> Result
 where
     kernels::reduce<T, Op, F>: Listed<Crate>,
 {
@@ -88,7 +77,7 @@ pub fn map_reduce<'a, T: Plain, F: Function<T, Output: Plain>, Op: Operator<F::O
 where
     kernels::reduce<T, Op, F>: Listed<Crate>,
 {
-    for_host(reduce_to(gpu, input.into(), None, function, operator))
+    host_result(gpu, |result| reduce_to(gpu, input.into(), result, function, operator))
 }
 
 /// Like [`reduce`], but writes to the one element of `result`, and does not wait.
@@ -103,15 +92,15 @@ where
 {
     let result = result.into();
     check_len("`reduce_into`", "the result", result.len(), 1)?;
-    reduce_to(gpu, input.into(), Some(result), Identity, operator).map(drop)
+    reduce_to(gpu, input.into(), result, Identity, operator)
 }
 
 fn dot_to<T: Plain + Mul<Output = T>, Crate>(
     gpu: &Gpu,
     left: Slice<T>,
     right: Slice<T>,
-    result: Option<SliceMut<T>>,
-) -> Result<Option<T>>
+    result: SliceMut<T>,
+) -> Result
 where
     Sum: Operator<T>,
     kernels::dot<T>: Listed<Crate>,
@@ -132,7 +121,7 @@ where
     Sum: Operator<T>,
     kernels::dot<T>: Listed<Crate>,
 {
-    for_host(dot_to(gpu, left.into(), right.into(), None))
+    host_result(gpu, |result| dot_to(gpu, left.into(), right.into(), result))
 }
 
 /// Like [`dot`], but writes to the one element of `result`, and does not wait.
@@ -148,7 +137,7 @@ where
 {
     let result = result.into();
     check_len("`dot_into`", "the result", result.len(), 1)?;
-    dot_to(gpu, left.into(), right.into(), Some(result)).map(drop)
+    dot_to(gpu, left.into(), right.into(), result)
 }
 
 fn extreme<T: Plain, F: Function<T, Output: Plain + PartialOrd>, Crate>(
@@ -160,14 +149,15 @@ fn extreme<T: Plain, F: Function<T, Output: Plain + PartialOrd>, Crate>(
 where
     kernels::extreme<T, F>: Listed<Crate>,
 {
-    let found: plan::Found<F::Output> =
-        for_host(in_passes(gpu, input.len(), None, |earlier, partials, threads| {
+    let found: plan::Found<F::Output> = host_result(gpu, |result| {
+        in_passes(gpu, input.len(), result, |earlier, partials, threads| {
             launch_released(
                 gpu,
                 kernels::extreme::<T, F>(input, key, is_greatest, earlier, partials)
                     .threads(threads),
             )
-        }))?;
+        })
+    })?;
     Ok((found.index != usize::MAX).then_some(found.index))
 }
 

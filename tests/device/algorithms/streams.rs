@@ -1,10 +1,10 @@
 //! Streams, graphs and working memory.
 
 use cuda_algorithms::*;
-use test_kernels::algorithms::own::{Axis, Compose, IsAbove, Step};
+use test_kernels::algorithms::own::{Axis, Compose, IsAbove, Reciprocal, Step};
 use test_support::Random;
 
-use crate::{OWN, assert_same, checked, long, poisoned, with_precompiled};
+use crate::{OWN, assert_same, checked, long, poisoned, with_own, with_precompiled};
 
 #[test]
 fn working_memory_is_as_stated_and_is_used_again() {
@@ -31,6 +31,20 @@ fn calls_on_two_streams_follow_their_data() {
         inclusive_scan(gpu, &keys, &mut sums, Max)?;
         values.sort_unstable();
         assert_same(&sums.to_vec()?, &values);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_reduction_that_fails_does_not_return_the_last_result() {
+    with_own(|gpu| {
+        let values = gpu.upload(&[7u8, 2, 9, 0])?;
+        assert_eq!(argmax_by(gpu, values.slice(..3), Reciprocal)?, Some(1));
+        let report = argmax_by(gpu, &values, Reciprocal).unwrap_err().to_string();
+        assert!(report.contains("divide by zero"), "{report}");
+        let recorded = gpu.record(|gpu| argmax_by(gpu, &values, Reciprocal).map(drop));
+        assert!(recorded.is_err_and(|it| it.to_string().contains("waiting for the device")));
+        assert_eq!(argmax_by(gpu, values.slice(1..3), Reciprocal)?, Some(0));
         Ok(())
     });
 }

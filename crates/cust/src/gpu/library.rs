@@ -54,6 +54,10 @@ pub fn with_scratch<R>(
     gpu.with_scratch(bytes, work)
 }
 
+pub fn host_result<T: Plain>(gpu: &Gpu, work: impl FnOnce(SliceMut<T>) -> Result) -> Result<T> {
+    gpu.host_result(work)
+}
+
 pub fn address<T, Access>(rows: &Rows<T, Access>) -> u64 {
     rows.first.start
 }

@@ -83,4 +83,18 @@ impl Gpu {
             unsafe { std::slice::from_raw_parts(results.start as *const T, results.len()) };
         Ok(reduction.__finish(values))
     }
+
+    /// Waits for the one value that `work` writes. It is in pinned memory, which saves a copy and a wait.
+    pub(super) fn host_result<T: Plain>(
+        &self,
+        work: impl FnOnce(SliceMut<T>) -> Result,
+    ) -> Result<T> {
+        self.stream_index_for("waiting for the device")?;
+        let last = &mut lock(&self.partials).last;
+        let mut result = reserve::<T, _>(1, last, |bytes| self.host_zeros(bytes))?;
+        work(result.reborrow())?;
+        self.shared.wait_for_writer(result.storage)?;
+        // SAFETY: the memory is the host's, no work on it is left, and any bytes are a valid `T`.
+        Ok(unsafe { (result.start as *const T).read() })
+    }
 }

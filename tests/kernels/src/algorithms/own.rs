@@ -72,6 +72,18 @@ impl Function<u8> for Widen {
     }
 }
 
+/// Panics for zero.
+#[derive(Clone, Copy, Plain)]
+pub struct Reciprocal;
+
+impl Function<u8> for Reciprocal {
+    type Output = u8;
+
+    fn apply(self, value: u8) -> u8 {
+        255 / value
+    }
+}
+
 /// A key that depends on who asks, as no key should.
 #[derive(Clone, Copy, Plain)]
 pub struct Fickle;
@@ -110,6 +122,7 @@ cuda_std::instances!(
     kernels::map<Point, Axis>,
     kernels::extreme<Point, Axis>,
     kernels::extreme<u8, Identity>,
+    kernels::extreme<u8, Reciprocal>,
     kernels::select<Point, IsAbove>,
     kernels::histogram<Point, Octant>,
     kernels::sort<Point, Axis>,
