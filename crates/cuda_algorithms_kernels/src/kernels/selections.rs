@@ -8,34 +8,48 @@ use cuda_std::vector;
 use super::look_back::{THREADS, before_warp, rounds, rounds_for, take_tile};
 use crate::{Function, Sum};
 
-const MAX_ITERATIONS: usize = 16;
+const MAX_ITERATIONS: usize = 24;
+const RELEASED_ITERATIONS: usize = 16;
 
+/// The host launches a block for this many elements, as release 0.50.0's kernels need. These take more,
+/// unless the host launches further blocks to ask for small tiles.
 pub const fn tile<T>() -> usize {
-    THREADS * rounds::<T>(MAX_ITERATIONS)
+    THREADS * rounds::<T>(RELEASED_ITERATIONS)
 }
 
+/// `keeps(before, value)` gets the element before `value`, if it `COMPARES` and there is one.
 #[unroll_hints]
 #[inline(always)]
-fn keep<T: Plain>(
+fn keep<T: Plain, const COMPARES: bool>(
     block: Block<THREADS>,
     input: &[T],
-    keeps: impl Fn(usize, T) -> bool,
+    keeps: impl Fn(Option<T>, T) -> bool,
     output: &[Cell<T>],
     count: &[Cell<usize>],
     slots: &[AtomicU64],
 ) {
     let (warp, most) = (block.warp(), const { rounds::<T>(MAX_ITERATIONS) });
-    let iterations = rounds_for(input.len(), 1, most);
-    let (tile, all) = (THREADS * iterations, input.len());
+    let (all, released) = (input.len(), const { rounds::<T>(RELEASED_ITERATIONS) });
+    let iterations = Some(rounds_for(all, 1, released)).filter(|&it| it < released).unwrap_or(most);
+    let tile = THREADS * iterations;
+    if block.index() * tile >= all.max(1) {
+        return;
+    }
     let number = take_tile::<usize, T>(block, input, tile, slots);
     let start = number * tile + block.thread() / 32 * iterations * 32;
     let (first, input) = (start + warp.lane(), &input[..all.min(start + 32 * iterations)]);
-    let left = input.len().saturating_sub(first).min(32 * most);
+    let left = input.len().saturating_sub(first).min(32 * most) as u32;
     let (mut values, mut kept) = ([[from_words::<T>(|_| 0)]; MAX_ITERATIONS], 0u32);
     vector::load(input, first, 32, &mut values[..most]);
+    let mut last = if COMPARES { input.get(start.wrapping_sub(1)).copied() } else { None };
     #[unroll]
     for i in 0..most {
-        kept |= u32::from(32 * i < left && keeps(first + 32 * i, values[i][0])) << i;
+        let ([value], mut before) = (values[i], None);
+        if COMPARES {
+            let rotated = warp.shuffle(value, warp.lane().wrapping_sub(1));
+            (before, last) = (if warp.lane() == 0 { last } else { Some(rotated) }, Some(rotated));
+        }
+        kept |= u32::from((32 * i as u32) < left && keeps(before, value)) << i;
     }
     let of_warp = warp.sum(kept.count_ones()) as usize;
     let before = before_warp(block, number, of_warp, slots, Sum);
@@ -59,7 +73,7 @@ fn keep<T: Plain>(
 }
 
 #[doc(hidden)]
-#[kernel(min_blocks(3))]
+#[kernel(min_blocks(2))]
 pub fn select<T: Plain, F: Function<T, Output = bool>>(
     block: Block<THREADS>,
     input: &[T],
@@ -68,11 +82,11 @@ pub fn select<T: Plain, F: Function<T, Output = bool>>(
     count: &[Cell<usize>],
     slots: &[AtomicU64],
 ) {
-    keep(block, input, |_, value| test.apply(value), output, count, slots);
+    keep::<T, false>(block, input, |_, value| test.apply(value), output, count, slots);
 }
 
 #[doc(hidden)]
-#[kernel(min_blocks(3))]
+#[kernel(min_blocks(2))]
 pub fn unique<T: Plain + PartialEq>(
     block: Block<THREADS>,
     input: &[T],
@@ -80,6 +94,5 @@ pub fn unique<T: Plain + PartialEq>(
     count: &[Cell<usize>],
     slots: &[AtomicU64],
 ) {
-    let is_new = |index: usize, value| input.get(index.wrapping_sub(1)) != Some(&value);
-    keep(block, input, is_new, output, count, slots);
+    keep::<T, true>(block, input, |before, value| before != Some(value), output, count, slots);
 }
