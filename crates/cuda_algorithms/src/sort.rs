@@ -1,6 +1,8 @@
 //! Stable radix sorts.
 
-use cuda_algorithms_kernels::kernels::plan::{DIGITS, NoValue, SORT_THREADS, Step, sort_tile};
+use cuda_algorithms_kernels::kernels::plan::{
+    DIGITS, NoValue, SORT_THREADS, Step, released_sort_tile, sort_tile,
+};
 use cuda_algorithms_kernels::{Function, Identity, Key, kernels};
 use cust::Gpu;
 use cust::gpu::{Listed, Plain, Result, Slice, SliceMut, library};
@@ -101,12 +103,16 @@ fn sort_in_portions<T: Plain, V: Plain, F: Function<T, Output: Key>, Crate>(
 where
     kernels::sort<T, F, V>: Listed<Crate>,
 {
-    let (len, places, tile) = (items.len(), size_of::<F::Output>(), const { sort_tile::<T, V>() });
+    let (len, places) = (items.len(), size_of::<F::Output>());
+    let (tile, larger) = const { (released_sort_tile::<T, V>(), sort_tile::<T, V>()) };
     if len < 2 {
         return Ok(());
     }
-    // Whole tiles, since a partial tile counts its padding under the largest digit.
-    let portion = portion.min(Step::LIMIT / 2).next_multiple_of(tile);
+    // Whole tiles of either size, since a partial tile counts its padding under the largest digit.
+    let mut portion = portion.min(Step::LIMIT / 2).next_multiple_of(tile);
+    while !portion.is_multiple_of(larger) {
+        portion += tile;
+    }
     let (start_count, tile_counts) =
         (2 * DIGITS * places, len.min(portion).div_ceil(tile) * DIGITS);
     let sizes = [

@@ -69,6 +69,9 @@ pub mod plan {
     pub use super::scans::tile as scan_tile;
     pub use super::segments::{LOADS as SEGMENT_LOADS, THREADS as SEGMENT_THREADS};
     pub use super::selections::tile as select_tile;
-    pub use super::sorts::{DIGITS, NoValue, Step, THREADS as SORT_THREADS, tile as sort_tile};
+    pub use super::sorts::{
+        DIGITS, NoValue, Step, THREADS as SORT_THREADS, released_tile as released_sort_tile,
+        tile as sort_tile,
+    };
     pub use super::top::MAX_K;
 }

@@ -23,6 +23,9 @@ pub const DIGITS: usize = 256;
 pub const THREADS: usize = DIGITS;
 const WARPS: usize = THREADS / 32;
 const MAX_ITEMS: usize = 32;
+/// With values, whose loads take registers too.
+const PAIR_ITEMS: usize = 24;
+const RELEASED_PAIR_ITEMS: usize = 16;
 const STAGE_BYTES: usize = THREADS * MAX_ITEMS * 4;
 
 /// The status flags in the top bits of a tile's count of a digit.
@@ -73,12 +76,18 @@ const fn items_per_thread<T, V>() -> usize {
         "a sort moves elements that are aligned to at most 16 bytes"
     );
     let (most, fitting) =
-        (if size_of::<V>() == 0 { MAX_ITEMS } else { MAX_ITEMS / 2 }, 4 * MAX_ITEMS / larger);
+        (if size_of::<V>() == 0 { MAX_ITEMS } else { PAIR_ITEMS }, 4 * MAX_ITEMS / larger);
     if fitting < most { fitting } else { most }
 }
 
 pub const fn tile<T, V>() -> usize {
     THREADS * items_per_thread::<T, V>()
+}
+
+/// The host launches a block for this many elements, as release 0.50.0's kernel needs.
+pub const fn released_tile<T, V>() -> usize {
+    let (tile, most) = (tile::<T, V>(), THREADS * RELEASED_PAIR_ITEMS);
+    if size_of::<V>() == 0 || tile < most { tile } else { most }
 }
 
 /// Byte number `place` of a key. `zero` is always 0, but may be opaque to ptxas.
@@ -258,10 +267,19 @@ impl<T: Plain, V: Plain> Move<T, V> {
                 kept[i] = place.min((iterations * THREADS - 1) as u32);
                 stage.add(kept[i] as usize).write(items[i]);
             }
+            // Loaded into the keys' registers, while the look-back waits.
+            let mut values = [MaybeUninit::<V>::uninit(); MAX_ITEMS];
+            let from = self.from.1.wrapping_add(tile_start());
+            #[unroll]
+            for i in 0..iterations {
+                if is_inside(first + 32 * i) {
+                    values[i].write(from.add(first + 32 * i).read());
+                }
+            }
             self.find_shift(block, count, start);
             block.sync();
 
-            let mut digits = [0; MAX_ITEMS];
+            let mut digits = [0; MAX_ITEMS / 4];
             let target = |digit: u32, place: usize| {
                 Some(self.shifts.add(digit as usize).read().wrapping_add(place))
                     .filter(|&it| it < self.to_len)
@@ -271,22 +289,19 @@ impl<T: Plain, V: Plain> Move<T, V> {
                 let place = thread + THREADS * i;
                 if is_inside(place) {
                     let item = stage.add(place).read().assume_init();
-                    digits[i] = digit_of(item, 0);
-                    target(digits[i], place).inspect(|&at| self.to.0.add(at).write(item));
+                    let digit = digit_of(item, 0);
+                    digits[i / 4] |= digit << (i % 4 * 8);
+                    target(digit, place).inspect(|&at| self.to.0.add(at).write(item));
                 }
             }
             if size_of::<V>() == 0 {
                 return;
             }
             block.sync();
-            let from = self.from.1.add(tile_start());
             #[unroll]
             for i in 0..iterations {
                 if is_inside(first + 32 * i) {
-                    self.stage
-                        .cast::<V>()
-                        .add(kept[i] as usize)
-                        .write(from.add(first + 32 * i).read());
+                    self.stage.cast::<V>().add(kept[i] as usize).write(values[i].assume_init());
                 }
             }
             block.sync();
@@ -295,7 +310,8 @@ impl<T: Plain, V: Plain> Move<T, V> {
                 let place = thread + THREADS * i;
                 if is_inside(place) {
                     let value = self.stage.cast::<V>().add(place).read();
-                    target(digits[i], place).inspect(|&at| self.to.1.add(at).write(value));
+                    target(digit(digits[i / 4], i as u32 % 4, 0), place)
+                        .inspect(|&at| self.to.1.add(at).write(value));
                 }
             }
         }
@@ -338,7 +354,7 @@ impl<T: Plain, V: Plain> Move<T, V> {
             self.shifts
                 .add(digit)
                 .write(((first + u64::from(before)) as usize).wrapping_sub(start as usize));
-            if tile + 1 == thread::grid_dim_x() as usize {
+            if (tile + 1) * const { self::tile::<T, V>() } >= self.from_len {
                 self.next_starts.add(digit).write(first + u64::from(before + count));
             }
         }
@@ -411,6 +427,9 @@ pub unsafe fn sort<T: Plain, F: Function<T, Output: Key>, V: Plain = NoValue>(
             return start.write(block.exclusive_scan(start.read(), 0, |left, right| left + right));
         }
         let tile = const { tile::<T, V>() };
+        if block.index() * tile >= items.len() {
+            return;
+        }
         let ticket = Ticket::take(block, (items, tile), counts.cast());
         let row = |side: u32| starts.add((2 * step.place + side) as usize * DIGITS);
         let work = Move {
