@@ -139,6 +139,16 @@ fn check_large<T: Tested>(gpu: &Gpu) -> Result {
     Ok(())
 }
 
+/// Few rows, and enough work to fill the device, so that the transposed product is computed.
+fn check_few_rows(gpu: &Gpu) -> Result {
+    let more = if gpu.device().is_emulated() { 1 } else { 67 };
+    for (skip, flips) in FLIPS.into_iter().enumerate() {
+        check::<f32>(gpu, [19, 701 * more, 301], flips, skip, 0.5)?;
+    }
+    check::<f32>(gpu, [32, 100 * more, 3001], FLIPS[0], 0, 0.0)?;
+    check_batch::<f32>(gpu, [3 * more, 5, 250, 200], [1, 250 * 200])
+}
+
 #[test]
 fn f32_products() {
     with_precompiled(check_shapes::<f32>);
@@ -174,7 +184,8 @@ fn large_products() {
     // Two multiprocessors make the emulator's products large.
     test_support::in_own_process_with("", &[("WARPSMITH_PROCESSORS", "2")], || {
         with_precompiled(|gpu| {
-            check_large::<f32>(gpu).and(check_large::<bf16>(gpu)).and(check_large::<f16>(gpu))
+            check_large::<f32>(gpu).and(check_large::<f64>(gpu)).and(check_few_rows(gpu))?;
+            check_large::<bf16>(gpu).and(check_large::<f16>(gpu))
         });
     });
 }

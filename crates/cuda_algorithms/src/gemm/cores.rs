@@ -1,4 +1,4 @@
-//! Launching a product on the CUDA cores.
+//! Launching a product on the CUDA cores, or one of `f64`.
 
 use cuda_algorithms_kernels::precompiled::gemm::Scale;
 use cuda_algorithms_kernels::precompiled::gemm::cores::{
@@ -21,9 +21,14 @@ const LARGE: Tiling = tiling(tile(2, 4), 2, [640.0, 740.0, 5000.0]);
 const MEDIUM: Tiling = tiling(tile(2, 2), 3, [370.0, 460.0, 3500.0]);
 const SMALL: Tiling = tiling(tile(1, 2), 4, [262.0, 340.0, 2200.0]);
 const NARROW: Tiling = tiling(tile(2, 1), 4, [258.0, 340.0, 2500.0]);
+/// The narrow tile on the transposed product, whose stores are not coalesced.
+const FLAT: Tiling = Tiling { size: [NARROW.size[1], NARROW.size[0]], ends: 5000.0, ..NARROW };
+const FOR_F64: [Tiling; 2] =
+    [tiling(tile(2, 2), 2, [310.0, 550.0, 5000.0]), tiling(tile(1, 2), 3, [180.0, 420.0, 2500.0])];
 
 pub fn multiply_f32(gpu: &Gpu, product: Product<f32>) -> Result {
-    let choice = choose(gpu, &[LARGE, MEDIUM, SMALL, NARROW], product.size())?;
+    let last = if product.size()[1] <= FLAT.size[0] { FLAT } else { NARROW };
+    let choice = choose(gpu, &[LARGE, MEDIUM, SMALL, last], product.size())?;
     let run = match (choice.index, product.left.is_transposed, product.right.is_transposed) {
         (0, true, false) => run::<_, 2, 4, 0, _>,
         (0, true, true) => run::<_, 2, 4, 1, _>,
@@ -37,8 +42,9 @@ pub fn multiply_f32(gpu: &Gpu, product: Product<f32>) -> Result {
 }
 
 pub fn multiply_f64(gpu: &Gpu, product: Product<f64>) -> Result {
-    let choice = choose(gpu, &[Tiling { size: tile(2, 2), ..LARGE }], product.size())?;
-    run::<_, 2, 2, ANY, _>(gpu, product, choice)
+    let choice = choose(gpu, &FOR_F64, product.size())?;
+    let run = if choice.index == 0 { run::<_, 2, 2, ANY, _> } else { run::<_, 1, 2, ANY, _> };
+    run(gpu, product, choice)
 }
 
 /// For a GPU with no tensor cores. The output's type would round the partial sums, so K is not split.
@@ -75,14 +81,21 @@ where
                 let [stride, pitch, _] = parts(view).1;
                 Layout { lines, pitch, stride, by_depth: by_depth.into() }
             };
-            let layouts = [layout(left, rows, by_depth[0]), layout(right, cols, by_depth[1])];
+            let (mut operands, mut output_steps) = ([left, right], [output_pitch, 1]);
+            let mut layouts = [layout(left, rows, by_depth[0]), layout(right, cols, by_depth[1])];
+            // `FLAT` swaps the rows and the columns.
+            if choice.size != tile(DOWN, ACROSS) {
+                operands.reverse();
+                layouts.reverse();
+                output_steps.reverse();
+            }
+            let [left, right] = operands.map(|it| parts(it).0);
             let part_len = choice.steps * DEPTH;
             let problem =
-                Problem { layouts, batch, depth, part_len, output_pitch, output_stride, scale };
+                Problem { layouts, batch, depth, part_len, output_steps, output_stride, scale };
             // SAFETY: the problem describes these slices, and there is one block for each tile of each part.
-            let call = unsafe {
-                multiply::<T, DOWN, ACROSS, LAYOUTS>(problem, parts(left).0, parts(right).0, output)
-            };
+            let call =
+                unsafe { multiply::<T, DOWN, ACROSS, LAYOUTS>(problem, left, right, output) };
             launch(gpu, call.blocks(choice.blocks))
         };
     // Unaligned loads cost a quarter more, which outweighs the copies if each element is used often.

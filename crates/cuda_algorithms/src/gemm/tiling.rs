@@ -31,6 +31,7 @@ const MAX_PARTIALS: usize = 1 << 24;
 pub struct Choice {
     /// Among the tilings.
     pub index: usize,
+    pub size: [usize; 2],
     pub parts: usize,
     /// Of each part.
     pub steps: usize,
@@ -52,10 +53,10 @@ pub fn choose(
         (1..=most).map(move |parts| {
             let steps = all.div_ceil(parts);
             let parts = if parts == 1 { 1 } else { all.div_ceil(steps) };
-            Choice { index, parts, steps, blocks: tiles * parts }
+            Choice { index, size: tiling.size, parts, steps, blocks: tiles * parts }
         })
     });
-    let time = |&Choice { index, parts, steps, blocks }: &Choice| {
+    let time = |&Choice { index, parts, steps, blocks, .. }: &Choice| {
         let (Tiling { resident, step, latency, ends, .. }, each) =
             (tilings[index], blocks.div_ceil(processors));
         let wave = |blocks: usize| ends + steps as f64 * latency.max(blocks as f64 * step);

@@ -19,7 +19,7 @@ use super::{Element, Scale};
 pub const THREADS: usize = 128;
 pub const DEPTH: usize = 8;
 const MAX_LINES: usize = 128;
-const MAX_CHUNKS: usize = MAX_LINES * DEPTH / 4 / THREADS;
+const MAX_CHUNKS: usize = MAX_LINES * DEPTH / 2 / THREADS;
 const SLAB: usize = DEPTH * slab_pitch::<f32>();
 
 /// The padding avoids bank conflicts when a K-major operand is stored.
@@ -55,7 +55,8 @@ pub struct Problem<S> {
     pub depth: usize,
     /// The terms in each part: a multiple of `DEPTH`. The output has a whole batch for each part.
     pub part_len: usize,
-    pub output_pitch: usize,
+    /// From one row of the output to the next, and from one column. Only tiles of 32 columns heed the second.
+    pub output_steps: [usize; 2],
     pub output_stride: usize,
     pub scale: Scale<S>,
 }
@@ -81,7 +82,7 @@ impl<S> Problem<S> {
     }
 }
 
-/// A thread's part in copying one operand to shared memory, in chunks of four contiguous elements.
+/// A thread's part in copying one operand to shared memory, in chunks of `WIDE` contiguous elements.
 struct Mover<T> {
     /// Its chunks of the next k-tile.
     from: [*const T; MAX_CHUNKS],
@@ -96,6 +97,9 @@ struct Mover<T> {
 }
 
 impl<T: Element> Mover<T> {
+    /// At most 16 bytes. With two loads for a chunk, each would take half of every sector.
+    const WIDE: usize = if size_of::<T>() == 8 { 2 } else { 4 };
+
     #[inline(always)]
     fn new(
         start: *const T,
@@ -105,10 +109,15 @@ impl<T: Element> Mover<T> {
         thread: usize,
     ) -> Self {
         let (by_depth, last) = (layout.by_depth != 0, layout.lines - 1);
+        let wide = Self::WIDE;
         let (place, last, [across, stride]) = if by_depth {
-            ([thread / 2, thread % 2 * 4], last, [layout.pitch, 1])
+            ([thread / (DEPTH / wide), thread % (DEPTH / wide) * wide], last, [layout.pitch, 1])
         } else {
-            ([thread % (lines / 4) * 4, thread / (lines / 4)], last & !3, [1, layout.pitch])
+            (
+                [thread % (lines / wide) * wide, thread / (lines / wide)],
+                last / wide * wide,
+                [1, layout.pitch],
+            )
         };
         let mut mover = Self {
             from: [start; MAX_CHUNKS],
@@ -118,7 +127,7 @@ impl<T: Element> Mover<T> {
             place,
             lines_left: layout.lines - (first + place[0]).min(last),
             is_aligned: (start.addr() | (layout.pitch * size_of::<T>()))
-                .is_multiple_of(size_of::<[T; 4]>().min(16)),
+                .is_multiple_of(wide * size_of::<T>()),
         };
         mover.from = core::array::from_fn(|chunk| {
             let [line, depth] = mover.place(chunk);
@@ -129,16 +138,16 @@ impl<T: Element> Mover<T> {
 
     #[inline(always)]
     fn chunks(&self) -> usize {
-        self.lines * DEPTH / 4 / THREADS
+        self.lines * DEPTH / Self::WIDE / THREADS
     }
 
     #[inline(always)]
     fn place(&self, chunk: usize) -> [usize; 2] {
         let ([line, depth], skipped) = (self.place, chunk * THREADS);
         if self.by_depth {
-            [line + skipped / 2, depth]
+            [line + skipped / (DEPTH / Self::WIDE), depth]
         } else {
-            [line, depth + skipped / (self.lines / 4)]
+            [line, depth + skipped / (self.lines / Self::WIDE)]
         }
     }
 
@@ -148,8 +157,8 @@ impl<T: Element> Mover<T> {
     unsafe fn fetch_last(&self, k: usize, depth: usize) -> [[T; 4]; MAX_CHUNKS] {
         let mut chunks = [[T::ZERO; 4]; MAX_CHUNKS];
         #[unroll]
-        for slot in 0..4 * self.chunks() {
-            let (chunk, next) = (slot / 4, slot % 4);
+        for slot in 0..Self::WIDE * self.chunks() {
+            let (chunk, next) = (slot / Self::WIDE, slot % Self::WIDE);
             let (term, line) = if self.by_depth { (next, 0) } else { (0, next) };
             if self.place(chunk)[1] + term < depth.min(DEPTH) && line < self.lines_left.min(4) {
                 // SAFETY: inside the operand.
@@ -173,7 +182,9 @@ impl<T: Element> Mover<T> {
             chunks[chunk] = unsafe {
                 match (is_aligned, size_of::<T>()) {
                     (true, 2) => transmute_copy(&from.cast::<u64>().read()),
-                    (true, _) => transmute_copy(&from.cast::<Align16<[T; 4]>>().read()),
+                    (true, 4) => transmute_copy(&from.cast::<Align16<[T; 4]>>().read()),
+                    (true, _) => transmute_copy(&[from.cast::<Align16<[T; 2]>>().read().0; 2]),
+                    (_, 8) => [from.read(), from.add(1).read(), T::ZERO, T::ZERO],
                     _ => from.cast::<[T; 4]>().read(),
                 }
             };
@@ -194,8 +205,10 @@ impl<T: Element> Mover<T> {
             unsafe {
                 let to = slab.add(depth * slab_pitch::<T::Sum>() + line);
                 if self.by_depth {
-                    (0..4)
+                    (0..Self::WIDE)
                         .for_each(|next| to.add(next * slab_pitch::<T::Sum>()).write(values[next]));
+                } else if Self::WIDE == 2 {
+                    to.cast::<Align16<[T::Sum; 2]>>().write(Align16([values[0], values[1]]));
                 } else {
                     to.cast::<Align16<[T::Sum; 4]>>().write(Align16(values));
                 }
@@ -250,7 +263,7 @@ unsafe fn mma<S: Plain, const DOWN: usize, const ACROSS: usize>(
     }
 }
 
-#[kernel(typed, min_blocks(if DOWN * ACROSS * size_of::<T::Sum>() <= 8 { 4 } else { 2 }))]
+#[kernel(typed, min_blocks(if DOWN * ACROSS * size_of::<T::Sum>() <= 8 { 4 } else if DOWN == 1 { 3 } else { 2 }))]
 pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const LAYOUTS: u8>(
     block: Block<THREADS>,
     problem: Problem<T::Sum>,
@@ -369,9 +382,9 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
         let [down, across] = [top + row - lane / 4 * 4, first_col + col - lane % 4 * 4];
         let [rows_left, cols_left] = [(0, down), (1, across)]
             .map(|(side, at)| problem.layouts[side].lines.saturating_sub(at).min(MAX_LINES));
-        let to = output
-            .as_ptr()
-            .wrapping_add(plane * problem.output_stride + down * problem.output_pitch + across);
+        let [row_step, col_step] = problem.output_steps;
+        let offset = |row, col| row * row_step + if ACROSS == 1 { col * col_step } else { col };
+        let to = output.as_ptr().wrapping_add(plane * problem.output_stride + offset(down, across));
         #[unroll]
         for y in 0..4 * DOWN {
             #[unroll]
@@ -388,7 +401,7 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
             for slot in (0..cols / 4).map(|turn| 32 * turn + lane) {
                 let (row, col) = (y / 4 * 32 + y % 4 + slot / cols * 4, slot % cols);
                 if row < rows_left && col < cols_left {
-                    let cell = &*to.add(row * problem.output_pitch + col);
+                    let cell = &*to.add(offset(row, col));
                     cell.set(
                         scale.add_old(staged.add(slot / cols * pitch + col).read(), || cell.get()),
                     );
@@ -399,7 +412,7 @@ pub unsafe fn multiply<T: Element, const DOWN: usize, const ACROSS: usize, const
     }
 }
 
-cuda_std::instances!(multiply<f64, 2, 2, ANY>);
+cuda_std::instances!(multiply<f64, 2, 2, ANY>, multiply<f64, 1, 2, ANY>);
 #[cfg(any(not(target_os = "cuda"), feature = "precompiled-gemm"))]
 cuda_std::instances!(
     multiply<f32, 2, 4, 0>, multiply<f32, 2, 4, 1>, multiply<f32, 2, 4, 2>, multiply<f32, 2, 4, 3>,
