@@ -134,7 +134,7 @@ fn real_signals() {
             check_real(gpu, len, 3, 0).and(check_real(gpu, len, 2, 1))?;
         }
         // In registers, with a last block and a last warp that are not full.
-        (7..=11).try_for_each(|bits| check_real(gpu, 1 << bits, 37, 2))?;
+        (6..=11).try_for_each(|bits| check_real(gpu, 1 << bits, 37, 2))?;
         let (signals, mut spectra) = (gpu.zeros(6)?, gpu.zeros(6)?);
         rfft(gpu, signals.slice(..0), spectra.slice_mut(..0), 0)?;
         assert_refused(

@@ -82,6 +82,9 @@ pub fn run_pass(
     // SAFETY: the pass covers points that both slices have, and only a last one is in place.
     unsafe {
         match if form == form::ODD { 0 } else { pass.len } {
+            16 if form == form::COMPLEX && pass.stride == 1 => in_registers!(4, 4, true, false),
+            32 if form == form::EVEN => in_registers!(8, 4, true, true),
+            32 if pass.stride == 1 => in_registers!(8, 4, true, false),
             64 => in_registers!(8, 8),
             128 => in_registers!(16, 8),
             256 => in_registers!(16, 16),

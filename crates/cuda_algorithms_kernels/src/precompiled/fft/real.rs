@@ -49,11 +49,17 @@ pub fn across_lanes<const N: usize, const LANES: usize>(
     results
 }
 
+/// `k / (2 * half)` turns. A division for each point would branch, and keep the points' loads apart.
+#[inline(always)]
+fn root(k: usize, half: usize) -> Complex {
+    Complex::turned(k as f32 * (0.5 / half as f32))
+}
+
 /// Point `k` of a spectrum, from the transform of its signal's `half` pairs.
 #[inline(always)]
 pub fn split_point(halves: impl Fn(usize) -> Complex, k: usize, half: usize) -> Complex {
     let at = |k| halves(if k == half { 0 } else { k });
-    butterfly(at(k), at(half - k), Complex::turned(k as f32 / (2 * half) as f32), 1.0).scaled(0.5)
+    butterfly(at(k), at(half - k), root(k, half), 1.0).scaled(0.5)
 }
 
 /// Point `k` of that transform, from the spectrum.
@@ -62,7 +68,7 @@ pub fn joined(spectrum: impl Fn(usize) -> Complex + Copy, k: usize, half: usize)
     butterfly(
         mirrored(spectrum, k, 2 * half),
         mirrored(spectrum, half - k, 2 * half),
-        Complex::turned(k as f32 / (2 * half) as f32),
+        root(k, half),
         -1.0,
     )
 }

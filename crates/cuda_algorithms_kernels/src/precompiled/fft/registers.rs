@@ -1,4 +1,4 @@
-//! A pass of `FIRST * SECOND` points, a power of two from 64 to 1,024.
+//! A pass of `FIRST * SECOND` points, a power of two from 16 to 1,024.
 //!
 //! `SECOND` threads share a column. Each transforms `FIRST` points in its registers, they exchange
 //! the results through shared memory, and each transforms again.
@@ -158,3 +158,8 @@ macro_rules! sizes {
 }
 
 sizes!(8 8, 16 8, 16 16, 32 16, 32 32);
+cuda_std::instances!(
+    transform_in_registers<4, 4, true, false>,
+    transform_in_registers<8, 4, true, false>,
+    transform_in_registers<8, 4, true, true>,
+);
