@@ -7,6 +7,7 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 #![allow(clippy::needless_range_loop, reason = "a first draft indexes")]
 
+pub mod assorted;
 pub mod compute;
 pub mod held_out;
 pub mod matmul;

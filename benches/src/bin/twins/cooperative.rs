@@ -5,18 +5,13 @@ use bench_kernels::cooperative::{self as kernels, Corner};
 use cuda_std::f16;
 use cust::gpu::Buffer;
 use glam::{Affine3A, Mat3, Vec3, vec3};
-use test_support::Random;
 
 use crate::pair::Start::{Poisoned, Values};
-use crate::pair::{Bench, Times, at, int, within};
+use crate::pair::{Bench, Times, at, int, values, within};
 
 twins! {
     bitonic_sort blocked_floyd_warshall needleman_wunsch lu_tiles gauss_seidel tsdf sgm_diagonal corners
     occupancy kv_append rms_norm q4_matvec
-}
-
-fn values<T>(len: usize, make: impl FnMut(&mut Random) -> T) -> Vec<T> {
-    Random::new(fastrand::u64(..)).vec(len, make)
 }
 
 fn bitonic_sort(bench: &Bench) -> Result<Times> {

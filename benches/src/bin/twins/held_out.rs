@@ -1,115 +1,181 @@
 //! The inputs and launches of the kernels that the compiler was not tuned on.
 
 use anyhow::Result;
-use bench_kernels::twins::held_out as kernels;
+use bench_kernels::twins::held_out::{self as kernels, Sample, Vertex};
+use glam::{Mat4, Vec3};
+use test_support::Random;
 
-use crate::pair::Start::Poisoned;
-use crate::pair::{Bench, Times, at, int, within};
+use crate::pair::Start::{Poisoned, Values};
+use crate::pair::{Bench, Times, at, int, values, within};
 
 twins! {
-    doitgen lennard_jones bilateral harris forward_kinematics hash_lookup match_descriptors
-    depth_normals
+    conv_layer resize cross_entropy edit_distance crc32 search_sorted tridiagonal box_overlaps
+    back_project cloud_in_cell mri_q skinning
 }
 
-fn doitgen(bench: &Bench) -> Result<Times> {
-    let [rows, n] = bench.size([140 * 150 * 4, 160], [21, 37]);
-    let (a, c) = (bench.floats(rows * n, 0.0..1.0)?, bench.floats(n * n, 0.0..1.0)?);
+fn point(random: &mut Random) -> Vec3 {
+    Vec3::from([(); 3].map(|()| within(random, -1.0..1.0)))
+}
+
+fn conv_layer(bench: &Bench) -> Result<Times> {
+    let (size @ [count, rows, cols], channels) = bench.size(([64, 222, 222], 32), ([3, 9, 37], 2));
+    let input = bench.floats(channels * (rows + 2) * (cols + 2), -1.0..1.0)?;
+    let (filters, biases) =
+        (bench.floats(count * channels * 9, -1.0..1.0)?, bench.floats(count, -1.0..1.0)?);
+    let views = (input.view([channels, rows + 2, cols + 2]), filters.view([count, channels, 3, 3]));
     bench.compare(
-        Poisoned(rows * n),
-        |out| bench.gpu.launch(kernels::doitgen(a.rows(n), c.rows(n), out.rows_mut(n))),
-        |out| twin!(bench.doitgen, [rows, n]; at(&a), at(&c), out, int(rows), int(n)),
+        Poisoned(count * rows * cols),
+        |out| bench.gpu.launch(kernels::conv_layer(views.0, views.1, &biases, out.view_mut(size))),
+        |out| by_name!(bench, bench.twins(), conv_layer, [cols, rows, count], [32, 8, 1]; at(&input), at(&filters), at(&biases), out, int(channels), 3, 3, int(rows), int(cols)),
     )
 }
 
-fn lennard_jones(bench: &Bench) -> Result<Times> {
-    let (n, count) = bench.size((1_000_003, 96), (301, 7));
-    let atoms = bench.input(n, |random| [(); 4].map(|()| within(random, 0.0..4.0)))?;
-    // Atoms that are near each other have nearby numbers.
-    let mut entry = 0;
-    let neighbours = bench.input(count * n, |random| {
-        entry += 1;
-        ((entry + random.usize(..256)) % n) as u32
-    })?;
+fn resize(bench: &Bench) -> Result<Times> {
+    let [rows, cols] = bench.size([4320, 7680], [12, 45]);
+    let (old_rows, old_cols, step) = (rows / 3 * 4, cols / 3 * 4, 4f32 / 3.0);
+    let image = bench.input(old_rows * old_cols, |random| [(); 3].map(|()| random.u8(..)))?;
+    // A value near a half may round either way.
     bench.compare_within(
-        1e-4,
+        1e-3,
+        Poisoned(rows * cols),
+        |out| bench.gpu.launch(kernels::resize(image.rows(old_cols), step, out.rows_mut(cols))),
+        |out| twin!(bench.resize, [rows, cols]; at(&image), int(old_rows), int(old_cols), step, out, int(rows), int(cols)),
+    )
+}
+
+fn cross_entropy(bench: &Bench) -> Result<Times> {
+    let [rows, cols] = bench.size([2001, 50_257], [3, 601]);
+    let logits = bench.floats(rows * cols, -9.0..9.0)?;
+    let labels = bench.input(rows, |random| random.u32(..cols as u32))?;
+    bench.compare(
+        Poisoned(rows * cols),
+        |out| {
+            bench.gpu.launch(kernels::cross_entropy(logits.rows(cols), &labels, out.rows_mut(cols)))
+        },
+        |out| twin!(bench.cross_entropy, 256 * rows; at(&logits), at(&labels), out, int(cols)),
+    )
+}
+
+fn edit_distance(bench: &Bench) -> Result<Times> {
+    let (n, mut end) = (bench.size(2_000_003, 301), 0);
+    let starts = bench.input(n + 1, |random| {
+        end += random.u32(4..20);
+        end
+    })?;
+    let letters = |len| bench.input(len, |random| random.u8(b'a'..b'i'));
+    let (text, query) = (letters(end as usize)?, letters(13)?);
+    bench.compare(
         Poisoned(n),
-        |out| bench.gpu.launch(kernels::lennard_jones(&atoms, neighbours.rows(n), 16.0, out)),
-        |out| twin!(bench.lennard_jones, n; at(&atoms), at(&neighbours), int(count), 16f32, out, int(n)),
+        |out| bench.gpu.launch(kernels::edit_distance(&text, &starts, &query, out)),
+        |out| twin!(bench.edit_distance, n; at(&text), at(&starts), at(&query), int(query.len()), out, int(n)),
     )
 }
 
-fn bilateral(bench: &Bench) -> Result<Times> {
-    let [rows, cols] = bench.size([2160, 7680], [11, 45]);
-    let image = bench.bytes(rows * cols)?;
+fn crc32(bench: &Bench) -> Result<Times> {
+    let (n, len) = bench.size((2_000_003, 60), (301, 11));
+    let packets = bench.bytes(n * len)?;
     bench.compare(
-        Poisoned(rows * cols),
-        |out| bench.gpu.launch(kernels::bilateral(image.rows(cols), 0.1, 0.001, out.rows_mut(cols))),
-        |out| twin!(bench.bilateral, [rows, cols]; at(&image), 0.1f32, 0.001f32, out, int(rows), int(cols)),
+        Poisoned(n),
+        |out| bench.gpu.launch(kernels::crc32(packets.rows(len), out)),
+        |out| twin!(bench.crc32, n; at(&packets), int(len), out, int(n)),
     )
 }
 
-fn harris(bench: &Bench) -> Result<Times> {
-    let [rows, cols] = bench.size([4320, 7680], [11, 45]);
-    let image = bench.bytes((rows + 4) * (cols + 4))?;
+fn search_sorted(bench: &Bench) -> Result<Times> {
+    let (n, len) = bench.size((16_000_003, 100_003), (1007, 101));
+    let mut sorted = values(len, |random| random.f32());
+    sorted.sort_by(f32::total_cmp);
+    let (sorted, wanted) = (bench.gpu.upload(&sorted)?, bench.floats(n, -0.1..1.1)?);
     bench.compare(
-        Poisoned(rows * cols),
-        |out| bench.gpu.launch(kernels::harris(image.rows(cols + 4), out.rows_mut(cols))),
-        |out| twin!(bench.harris, [rows, cols]; at(&image), out, int(rows), int(cols)),
+        Poisoned(n),
+        |out| bench.gpu.launch(kernels::search_sorted(&sorted, &wanted, out)),
+        |out| twin!(bench.search_sorted, n; at(&sorted), int(len), at(&wanted), out, int(n)),
     )
 }
 
-fn forward_kinematics(bench: &Bench) -> Result<Times> {
-    let (n, joints) = (bench.size(16_000_003, 301), 7);
-    let angles = bench.floats(joints * n, -3.0..3.0)?;
-    let links = bench.input(joints, |random| {
-        let (sin, cos) = within(random, -3.0..3.0).sin_cos();
-        [random.f32(), random.f32(), sin, cos]
+fn tridiagonal(bench: &Bench) -> Result<Times> {
+    let (n, len) = bench.size((270_001, 64), (301, 7));
+    let band = |least: f64| bench.input(len * n, |random| least + 0.1 * random.f64());
+    let (lower, diagonal, upper) = (band(-0.1)?, band(1.0)?, band(-0.1)?);
+    let factors = std::cell::RefCell::new(bench.gpu.zeros(len * n)?);
+    bench.compare(
+        Values(&values(len * n, |random| random.f64())),
+        |x| {
+            let [a, b, c] = [&lower, &diagonal, &upper].map(|it| it.rows(n));
+            let factors = &mut *factors.borrow_mut();
+            bench.gpu.launch(kernels::tridiagonal(n, a, b, c, factors.rows_mut(n), x.rows_mut(n)))
+        },
+        |x| twin!(bench.tridiagonal, n; at(&lower), at(&diagonal), at(&upper), at(&factors.borrow()), x, int(len), int(n)),
+    )
+}
+
+fn box_overlaps(bench: &Bench) -> Result<Times> {
+    let (n, side): (usize, _) = bench.size((20_001, 1000), (101, 50));
+    // Whole pixels, so that neither side rounds.
+    let boxes = bench.input(n, |random| {
+        let [left, top] = [(); 2].map(|()| random.u16(..side));
+        [left, top, left + random.u16(10..200), top + random.u16(10..200)].map(f32::from)
+    })?;
+    let groups = n.div_ceil(64);
+    bench.compare(
+        Poisoned(groups * n),
+        |out| bench.gpu.launch(kernels::box_overlaps(&boxes, 0.5, out.rows_mut(n))),
+        |out| by_name!(bench, bench.twins(), box_overlaps, [n, groups, 1], [64, 1, 1]; at(&boxes), 0.5f32, out, int(n)),
+    )
+}
+
+fn back_project(bench: &Bench) -> Result<Times> {
+    let (side, angles) = bench.size((1025, 360), (37, 9));
+    // The object is inside the detector's field, so a beam that rounds off its edge adds nothing.
+    let mut sinogram = values(angles * side, |random| random.f32());
+    sinogram.chunks_mut(side).for_each(|row| (row[0], row[side - 1]) = (0.0, 0.0));
+    let turn = |i| (std::f32::consts::PI * i as f32 / angles as f32).sin_cos().into();
+    let directions = bench.gpu.upload(&Vec::<[f32; 2]>::from_iter((0..angles).map(turn)))?;
+    let (sinogram, centre) = (bench.gpu.upload(&sinogram)?, (side / 2) as f32);
+    bench.compare(
+        Poisoned(side * side),
+        |out| bench.gpu.launch(kernels::back_project(sinogram.rows(side), &directions, centre, out.rows_mut(side))),
+        |out| twin!(bench.back_project, [side, side]; at(&sinogram), at(&directions), int(angles), centre, out, int(side)),
+    )
+}
+
+fn cloud_in_cell(bench: &Bench) -> Result<Times> {
+    let (n, side) = bench.size((4_000_003, 160), (301, 5));
+    let particles = bench.input(n, |random| [(); 4].map(|()| within(random, 0.0..side as f32)))?;
+    bench.compare(
+        Values(&vec![0f32; side * side * side]),
+        |out| bench.gpu.launch(kernels::cloud_in_cell(n, &particles, side, out)),
+        |out| twin!(bench.cloud_in_cell, n; at(&particles), int(side), out, int(n)),
+    )
+}
+
+fn mri_q(bench: &Bench) -> Result<Times> {
+    let (n, count) = bench.size((270_001, 1024), (301, 19));
+    let samples = bench.input(count, |random| Sample {
+        frequency: 4.0 * point(random),
+        magnitude: random.f32(),
+    })?;
+    let voxels = bench.input(n, point)?;
+    bench.compare(
+        Poisoned(n),
+        |out| bench.gpu.launch(kernels::mri_q(&samples, &voxels, out)),
+        |out| twin!(bench.mri_q, n; at(&samples), int(count), at(&voxels), out, int(n)),
+    )
+}
+
+fn skinning(bench: &Bench) -> Result<Times> {
+    let (n, mut vertex) = (bench.size(10_000_003, 301), 0);
+    let bones =
+        bench.input(64, |random| Mat4::from_cols_array(&[(); 16].map(|()| random.f32())))?;
+    // Vertices that are near each other hang on nearby bones.
+    let vertices = bench.input(n, |random| {
+        vertex += 1;
+        let bones = [(); 4].map(|()| ((vertex / 1000 + random.usize(..6)) % 64) as u8);
+        Vertex { position: point(random), bones, weights: [(); 4].map(|()| random.f32()) }
     })?;
     bench.compare(
         Poisoned(n),
-        |out| bench.gpu.launch(kernels::forward_kinematics(angles.rows(n), &links, out)),
-        |out| twin!(bench.forward_kinematics, n; at(&angles), at(&links), int(joints), out, int(n)),
-    )
-}
-
-fn hash_lookup(bench: &Bench) -> Result<Times> {
-    let (n, slots) = bench.size((20_000_003, 2_000_003), (1007, 101));
-    // The table is half full, and half of the keys are in it.
-    let mut table = vec![[0u32; 2]; slots];
-    for key in 1..=slots as u32 / 2 {
-        let first = key.wrapping_mul(2_654_435_761) as usize % slots;
-        let free = (first..).map(|it| it % slots).find(|&it| table[it][0] == 0);
-        table[free.expect("half are free")] = [key, !key];
-    }
-    let table = bench.gpu.upload(&table)?;
-    let keys = bench.input(n, |random| random.u32(1..slots as u32))?;
-    bench.compare(
-        Poisoned(n),
-        |out| bench.gpu.launch(kernels::hash_lookup(&table, &keys, out)),
-        |out| twin!(bench.hash_lookup, n; at(&table), int(slots), at(&keys), out, int(n)),
-    )
-}
-
-fn match_descriptors(bench: &Bench) -> Result<Times> {
-    let (n, count) = bench.size((270_001, 1000), (301, 19));
-    let descriptors = |len| bench.input(len, |random| [(); 8].map(|()| random.u32(..)));
-    let (queries, known) = (descriptors(n)?, descriptors(count)?);
-    bench.compare(
-        Poisoned(n),
-        |out| bench.gpu.launch(kernels::match_descriptors(&queries, &known, out)),
-        |out| twin!(bench.match_descriptors, n; at(&queries), at(&known), int(count), out, int(n)),
-    )
-}
-
-fn depth_normals(bench: &Bench) -> Result<Times> {
-    let [rows, cols] = bench.size([4320, 7680], [11, 45]);
-    let depth =
-        bench.input(rows * cols, |random| random.u16(900..1100) * u16::from(random.u8(..) > 5))?;
-    // Its differences cancel most digits.
-    bench.compare_within(
-        1e-2,
-        Poisoned(rows * cols),
-        |out| bench.gpu.launch(kernels::depth_normals(depth.rows(cols), 4000.0, out.rows_mut(cols))),
-        |out| twin!(bench.depth_normals, [rows, cols]; at(&depth), 4000f32, out, int(rows), int(cols)),
+        |out| bench.gpu.launch(kernels::skinning(&vertices, &bones, out)),
+        |out| twin!(bench.skinning, n; at(&vertices), at(&bones), out, int(n)),
     )
 }

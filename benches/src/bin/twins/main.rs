@@ -3,6 +3,7 @@
 #[macro_use]
 mod pair;
 
+mod assorted;
 mod chart;
 mod compute;
 mod cooperative;
@@ -26,18 +27,21 @@ use serde_json::{Value, json};
 
 use crate::pair::{Bench, Twin};
 
-/// Kernels that are built together, and that have a table of their own.
+/// Kernels that have a table of their own.
 struct Set {
+    /// Its key in the JSON, unless it is the first.
+    name: &'static str,
     ptx: &'static str,
     cuda: &'static [&'static str],
     groups: &'static [&'static [Twin]],
 }
 
 const GENERAL: Set = Set {
+    name: "general",
     ptx: test_support::ptx!("twins"),
     cuda: &[
+        include_str!("../../../cuda/twins/assorted.cu"),
         include_str!("../../../cuda/twins/compute.cu"),
-        include_str!("../../../cuda/twins/held_out.cu"),
         include_str!("../../../cuda/twins/matmul.cu"),
         include_str!("../../../cuda/twins/memory.cu"),
         include_str!("../../../cuda/twins/polybench.cu"),
@@ -51,18 +55,28 @@ const GENERAL: Set = Set {
         rodinia::TWINS,
         polybench::TWINS,
         robotics::TWINS,
-        held_out::TWINS,
+        assorted::TWINS,
     ],
 };
 
+const HELD_OUT: Set = Set {
+    name: "held_out",
+    ptx: GENERAL.ptx,
+    cuda: &[include_str!("../../../cuda/twins/held_out.cu")],
+    groups: &[held_out::TWINS],
+};
+
 const COOPERATIVE: Set = Set {
+    name: "cooperative",
     ptx: test_support::ptx!("cooperative"),
     cuda: &[include_str!("../../../cuda/twins/cooperative.cu")],
     groups: &[cooperative::TWINS],
 };
 
+const SETS: [Set; 3] = [GENERAL, HELD_OUT, COOPERATIVE];
+
 fn names() -> Vec<&'static str> {
-    [GENERAL.groups, COOPERATIVE.groups].concat().concat().iter().map(|it| it.0).collect()
+    SETS.iter().flat_map(|set| set.groups.concat()).map(|it| it.0).collect()
 }
 
 /// Time Rust kernels beside their twins in CUDA C++
@@ -87,7 +101,7 @@ fn main() -> Result<()> {
     let (device, is_full) = (context.device(), is_gpu_with(context.device(), 6)?);
     let (mut report, mut is_first) =
         (json!({ "device": device.name()?, "full_size": is_full }), true);
-    for set in [GENERAL, COOPERATIVE] {
+    for set in SETS {
         let mut twins = set.groups.concat();
         twins.retain(|it| options.only.is_empty() || options.only.iter().any(|only| only == it.0));
         if twins.is_empty() {
@@ -95,8 +109,7 @@ fn main() -> Result<()> {
         }
         let chart = options.chart.as_deref().filter(|_| is_first);
         let (mean, rows) = print_table(&set, &twins, &options.ptx, chart, device)?;
-        let table =
-            if std::mem::take(&mut is_first) { &mut report } else { &mut report["cooperative"] };
+        let table = if std::mem::take(&mut is_first) { &mut report } else { &mut report[set.name] };
         (table["geometric_mean"], table["kernels"]) = (json!(mean), json!(rows));
         if !options.ptx.is_empty() {
             break;
@@ -199,4 +212,5 @@ fn assert_agreement(set: &Set, builds: &[&str]) {
 #[test]
 fn every_rust_kernel_agrees_with_its_twin() {
     assert_agreement(&GENERAL, &[GENERAL.ptx]);
+    assert_agreement(&HELD_OUT, &[HELD_OUT.ptx]);
 }

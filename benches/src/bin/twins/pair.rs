@@ -91,6 +91,13 @@ impl Value for f32 {
     }
 }
 
+impl Value for f64 {
+    const TOLERANCE: f64 = 1e-13;
+    fn numbers(self) -> impl Iterator<Item = f64> {
+        [self].into_iter()
+    }
+}
+
 impl Value for glam::Vec3 {
     const TOLERANCE: f64 = f32::TOLERANCE;
     fn numbers(self) -> impl Iterator<Item = f64> {
@@ -114,6 +121,11 @@ pub fn int(size: usize) -> i32 {
     size.try_into().expect("the twins have `int` indices")
 }
 
+/// Seeded from the thread's generator, so that no two are alike.
+pub fn values<T>(len: usize, make: impl FnMut(&mut Random) -> T) -> Vec<T> {
+    Random::new(fastrand::u64(..)).vec(len, make)
+}
+
 pub fn within(random: &mut Random, range: Range<f32>) -> f32 {
     range.start + (range.end - range.start) * random.f32()
 }
@@ -127,13 +139,12 @@ impl Bench {
         self.cuda.as_ref().expect("a twin is only launched if there is one")
     }
 
-    /// Seeded from the thread's generator, so that no two buffers are alike.
     pub fn input<T: Plain>(
         &self,
         len: usize,
         make: impl FnMut(&mut Random) -> T,
     ) -> Result<Buffer<T>> {
-        Ok(self.gpu.upload(&Random::new(fastrand::u64(..)).vec(len, make))?)
+        Ok(self.gpu.upload(&values(len, make))?)
     }
 
     pub fn floats(&self, len: usize, range: Range<f32>) -> Result<Buffer<f32>> {
