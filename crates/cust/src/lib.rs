@@ -7,13 +7,15 @@
 //! the rest.
 //!
 //! ```no_run
+//! use cuda_std::prelude::{Out, kernel};
 //! use cust::prelude::*;
-//! # use cust_core::typed::{Call, NotGeneric};
-//! # fn saxpy(_: f32, _: &Buffer<f32>, _: &mut Buffer<f32>) -> Call<NotGeneric, ()> {
-//! #     unimplemented!()
-//! # }
 //!
-//! // `saxpy` is a `#[kernel]` function of the crate that `ptx` was built from.
+//! // This belongs in the crate that `ptx` is built from.
+//! #[kernel]
+//! pub fn saxpy(a: f32, x: &[f32], y: Out<f32>) {
+//!     y.for_each(|(i, y)| *y += a * x[i]);
+//! }
+//!
 //! fn double(ptx: &str, values: &[f32]) -> cust::gpu::Result<Vec<f32>> {
 //!     let gpu = Gpu::open(ptx)?;
 //!     let (x, mut y) = (gpu.upload(values)?, gpu.zeros::<f32>(values.len())?);
