@@ -38,7 +38,7 @@ pub mod prelude {
 
     impl HalfExp2 for f16 {
         fn exp2(self) -> Self {
-            unimplemented!()
+            (self as f32).exp2() as f16
         }
     }
 }
