@@ -1,6 +1,7 @@
 //! Runs PTX that release 0.50.0 built, for sm_53 with `libm` and with no line information.
 
 mod kernels;
+mod pairs;
 
 use cuda_algorithms::*;
 use cust::Gpu;
@@ -8,6 +9,7 @@ use cust::gpu::{Buffer, Result};
 use test_support::Random;
 
 use crate::kernels::{Affine, Bits, Compose, OffsetBelow, UpTo, Xor};
+use crate::pairs::LowByte;
 
 const PTX: &str = include_str!("0.50.0.ptx");
 
@@ -108,6 +110,20 @@ fn sort() {
         assert!(input.to_vec()?.into_iter().zip(moved.to_vec()?).eq(expected));
         Ok(())
     });
+}
+
+#[test]
+fn sort_of_small_pairs() -> Result {
+    let gpu = Gpu::open(include_str!("pairs-0.50.0.ptx"))?;
+    let _checks = test_support::all_checks(gpu.device());
+    let (words, indices) =
+        (Random::new(1).vec(17_001, |it| it.u32(..)), Vec::from_iter(0..17_001u32));
+    let (mut items, mut moved) = (gpu.upload(&words)?, gpu.upload(&indices)?);
+    sort_pairs_by(&gpu, &mut items, &mut moved, LowByte, Order::Ascending)?;
+    let mut expected = Vec::from_iter(words.into_iter().zip(indices));
+    expected.sort_by_key(|&(word, _)| word as u8);
+    assert!(items.to_vec()?.into_iter().zip(moved.to_vec()?).eq(expected));
+    Ok(())
 }
 
 #[test]
