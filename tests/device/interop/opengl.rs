@@ -6,6 +6,7 @@ use std::ffi::c_void;
 use cust::Gpu;
 use glam::Vec2;
 use glow::HasContext;
+use kernels_gpu::add::add;
 use kernels_gpu::image::{Mapping, warp};
 use khronos_egl as egl;
 use test_support::assert_refused;
@@ -74,10 +75,11 @@ fn with_context(
         unsafe { assert_refused(gpu.register_gl_buffer(1), "no graphics") };
         return test_support::skip("OpenGL needs a GPU");
     }
-    match open() {
+    // A process has one EGL display for each device, which the tests would otherwise share.
+    test_support::in_own_process(|| match open() {
         Ok(opened) => test(&gpu, opened).unwrap(),
         Err(error) => test_support::skip(&format!("there is no headless OpenGL: {error}")),
-    }
+    });
 }
 
 /// Returns a buffer of one point for each pixel, which is ready to be drawn.
@@ -118,22 +120,34 @@ fn it_draws_the_points_that_a_kernel_has_written() {
         let places = (0..SIDE * SIDE).flat_map(|i| [centre(i % SIDE), centre(i / SIDE), 0.0]);
         let (places, mut random) =
             (gpu.upload(&Vec::from_iter(places))?, fastrand::Rng::with_seed(5));
-        for _frame in 0..3 {
+        let (zeros, mut sums) = (gpu.zeros::<f32>(1 << 24)?, gpu.zeros(1 << 24)?);
+        // Each side writes after other work, so that it would be too late if `map` did not order it.
+        for frame in 0..3 {
             let picture = Vec::from_iter((0..SIDE * SIDE).map(|_| random.u8(..)));
             let greys = picture.iter().flat_map(|&grey| [0.0, 0.0, f32::from(grey) / 255.0]);
-            let greys = gpu.upload(&Vec::from_iter(greys))?;
-            points.map(gpu, |points| gpu.launch(kernels_gpu::add::add(&places, &greys, points)))?;
-
-            let (mut drawn, side) = (vec![0; SIDE * SIDE], SIDE as i32);
-            // SAFETY: the context is current, and `drawn` has a byte for each pixel.
+            let (greys, side) = (gpu.upload(&Vec::from_iter(greys))?, SIDE as i32);
+            // SAFETY: the context is current, and the buffer has 12 bytes for each point.
             unsafe {
+                gl.draw_arrays_instanced(glow::POINTS, 0, side * side, 20_000);
+                gl.buffer_sub_data_u8_slice(glow::ARRAY_BUFFER, 0, &[0; SIDE * SIDE * 12]);
+            }
+            points.map(gpu, |points| {
+                (0..100 * frame).try_for_each(|_| gpu.launch(add(&zeros, &zeros, &mut sums)))?;
+                gpu.launch(add(&places, &greys, points))
+            })?;
+
+            let mut drawn = vec![0xa5; SIDE * SIDE];
+            // SAFETY: the context is current, and `drawn` has a byte for each pixel.
+            let error = unsafe {
                 gl.draw_arrays(glow::POINTS, 0, side * side);
                 let to = glow::PixelPackData::Slice(Some(&mut drawn));
                 gl.read_pixels(0, 0, side, side, glow::RED, glow::UNSIGNED_BYTE, to);
-            }
-            assert_eq!(drawn, picture);
+                gl.get_error()
+            };
+            gpu.synchronize()?;
+            assert_eq!((error, drawn), (glow::NO_ERROR, picture), "frame {frame}");
         }
-        Ok(gpu.synchronize()?)
+        Ok(())
     });
 }
 
