@@ -9,15 +9,24 @@ mod with_cudarc;
 use std::ffi::c_void;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 use std::{env, fs};
 
 use cust::Gpu;
-use test_support::{compile, in_own_process_with, ptx, skip};
+use test_support::{compile, in_own_process, in_own_process_with, ptx, skip};
 
 use crate::camera::frames::Slot;
 use crate::camera::settings;
 
 const PTX: &str = ptx!("kernels");
+
+/// Runs `test` in its own process, while no other test uses graphics. On an H100 with driver 580,
+/// OpenGL sometimes hangs or does nothing while another graphics context is at work.
+fn with_graphics(test: impl FnOnce()) {
+    static GRAPHICS: Mutex<()> = Mutex::new(());
+    let _turn = GRAPHICS.lock();
+    in_own_process(test);
+}
 
 /// Runs `test` in a process where every library loads one driver, with a folder for its files.
 fn with_one_driver(test: impl FnOnce(&Path)) {

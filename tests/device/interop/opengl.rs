@@ -75,8 +75,7 @@ fn with_context(
         unsafe { assert_refused(gpu.register_gl_buffer(1), "no graphics") };
         return test_support::skip("OpenGL needs a GPU");
     }
-    // A process has one EGL display for each device, which the tests would otherwise share.
-    test_support::in_own_process(|| match open() {
+    crate::with_graphics(|| match open() {
         Ok(opened) => test(&gpu, opened).unwrap(),
         Err(error) => test_support::skip(&format!("there is no headless OpenGL: {error}")),
     });

@@ -190,7 +190,7 @@ fn it_shares_memory_with_a_kernel_by_either_kind_of_semaphore() {
     if gpu.device().is_emulated() {
         return test_support::skip("Vulkan needs a GPU");
     }
-    test_support::in_own_process(|| match Vulkan::open() {
+    crate::with_graphics(|| match Vulkan::open() {
         Ok(vulkan) => {
             take_turns(&gpu, &vulkan, false, false).unwrap();
             take_turns(&gpu, &vulkan, true, true).unwrap();
